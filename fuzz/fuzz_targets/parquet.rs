@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|file: &[u8]| dunlin_fuzz::read_file("parquet", file));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| dunlin_fuzz::parquet(input));

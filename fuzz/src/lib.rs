@@ -1,103 +1,91 @@
-//! A host for the fuzz targets, in which every file is the same bytes in memory and nothing reaches the disk.
+//! What each fuzz target does with its input. `tests/fuzz_findings.rs` runs the same code on past findings.
 
-use std::sync::Arc;
-use std::task::Poll;
+mod sandbox;
 
-use dunlin::{Call, Config, Connection, Database, ErrorKind, Output, Result};
-use dunlin_expr::io::{DatabaseOperation, FileInfo, Operation, Reply};
-use dunlin_vector::{Block, bail};
+use std::sync::LazyLock;
 
-const MEMORY_LIMIT: u64 = 64 << 20;
-/// Valid input may ask for any amount of work, so a call is cancelled after this many turns. A hang is one turn that
-/// does not end, or a call with nothing left to wake it.
-const MAX_TURNS: usize = 200;
+use dunlin::replica::{Input, Options};
 
-pub struct Sandbox {
-    pub database: Database,
-    pub connection: Connection,
-    /// What every name reads, and the database's own file.
-    pub file: Vec<u8>,
+use self::sandbox::Sandbox;
+
+pub fn arrow(file: &[u8]) {
+    read_file("arrow", file);
 }
 
-impl Sandbox {
-    pub fn new(file: &[u8]) -> Self {
-        let config = Config { threads: 1, memory_limit: MEMORY_LIMIT, clock: || 0.0, wake: Arc::new(|| {}) };
-        let database = Database::new(config);
-        Self { connection: database.connect(), database, file: file.to_vec() }
-    }
-
-    pub fn script(&mut self, sql: &str) -> Option<Output> {
-        self.wait(self.connection.script(sql))
-    }
-
-    /// The call's output, unless it failed or took too long. Panics on an internal error.
-    pub fn wait(&mut self, mut call: Call) -> Option<Output> {
-        for _ in 0..MAX_TURNS {
-            let is_busy = self.database.run(|| false);
-            let requests = self.database.host().take_requests();
-            let is_stuck = !is_busy && requests.is_empty();
-            requests.into_iter().for_each(|request| request.responder.respond(self.serve(request.operation)));
-            match call.poll() {
-                Poll::Ready(Ok(output)) => return Some(output),
-                Poll::Ready(Err(error)) => {
-                    assert!(!matches!(error.kind(), ErrorKind::Internal | ErrorKind::Rebind), "{error}");
-                    return None;
-                }
-                Poll::Pending => assert!(!is_stuck, "the call waits for nothing"),
-            }
-        }
-        None
-    }
-
-    fn serve(&mut self, operation: Operation) -> Result<Reply> {
-        let size = self.file.len() as u64;
-        match operation {
-            Operation::Stat { name } => Ok(Reply::File(FileInfo { name, size, version: String::new() })),
-            Operation::Read { offset, len, buffer, .. }
-            | Operation::Database(DatabaseOperation::Read { offset, len, buffer }) => {
-                self.read(offset, len, buffer)
-            }
-            Operation::Database(DatabaseOperation::Open { .. }) => Ok(Reply::Size(size)),
-            Operation::Database(DatabaseOperation::Write { offset, bytes }) => {
-                let end = offset + bytes.len() as u64;
-                if end > MEMORY_LIMIT {
-                    bail!(Io, "the disk is full");
-                }
-                self.file.resize(end.max(size) as usize, 0);
-                self.file[offset as usize..end as usize].copy_from_slice(&bytes);
-                Ok(Reply::Done)
-            }
-            Operation::Database(DatabaseOperation::Truncate { size }) => {
-                self.file.truncate(size as usize);
-                Ok(Reply::Done)
-            }
-            Operation::Database(_) => Ok(Reply::Done),
-            _ => bail!(Unsupported, "this host only reads"),
-        }
-    }
-
-    fn read(&self, offset: u64, len: usize, mut buffer: Block<u8>) -> Result<Reply> {
-        let Some(bytes) = self.file.get(offset as usize..).and_then(|rest| rest.get(..len)) else {
-            bail!(Format, "the file is truncated")
-        };
-        buffer.extend_from_slice(bytes).map(|()| Reply::Bytes(buffer))
-    }
+pub fn csv(file: &[u8]) {
+    read_file("csv", file);
 }
 
-impl Drop for Sandbox {
-    fn drop(&mut self) {
-        self.database.close();
-    }
+pub fn json(file: &[u8]) {
+    read_file("json", file);
 }
 
-/// Reads `file` under a name with this extension: whole, as text, and then at a few rows, which decoders skip to.
-pub fn read_file(extension: &str, file: &[u8]) {
+pub fn parquet(file: &[u8]) {
+    read_file("parquet", file);
+}
+
+/// Reads `file` under a name with this extension: whole, and then at a few rows, which decoders skip to.
+fn read_file(extension: &str, file: &[u8]) {
     let mut sandbox = Sandbox::new(file);
-    let Some(output) =
-        sandbox.script(&format!("SET file_cache = false; FROM 'file.{extension}' LIMIT 20000"))
-    else {
-        return;
-    };
-    output.text_rows();
-    sandbox.script(&format!("FROM 'file.{extension}' t(first) WHERE hash(first) % 3 = 0 LIMIT 20000"));
+    if sandbox.show(&format!("SET file_cache = false; FROM 'file.{extension}' LIMIT 5000")) {
+        sandbox.show(&format!("FROM 'file.{extension}' t(first) WHERE hash(first) % 3 = 0 LIMIT 5000"));
+    }
+}
+
+/// Lists a log's changes, and then applies them. Under `cfg(fuzzing)`, checksums are not verified.
+pub fn binlog(log: &[u8]) {
+    let mut sandbox = Sandbox::new(log);
+    sandbox.show("FROM read_binlog('binlog.000001')");
+    let replay = sandbox.connection.replay(0, Options::default());
+    for input in [Input::Bytes(log.to_vec()), Input::End] {
+        drop(sandbox.connection.feed(0, input));
+    }
+    sandbox.wait(replay);
+}
+
+const TABLES: &str =
+    "CREATE TABLE t AS FROM (VALUES (1, 'x', 1.5), (2, NULL, -1), (NULL, 'y', 0)) v(a, b, c);
+    CREATE VIEW u AS SELECT a, [a, 2] AS b, DATE '2024-02-29' + a AS c FROM t";
+
+/// Any text is parsed, bound, optimized and run for a while, over two small tables.
+pub fn sql(text: &[u8]) {
+    let Ok(text) = str::from_utf8(text) else { return };
+    let mut sandbox = Sandbox::new(b"a,b\n1,x\n");
+    sandbox.script(TABLES).expect("the tables are made");
+    sandbox.show(text);
+}
+
+const CHECKPOINTED: &str = "SET row_group_rows = 16;
+    CREATE TABLE t (id INTEGER PRIMARY KEY, few VARCHAR DEFAULT 'a', text VARCHAR, real DOUBLE, list BIGINT[]);
+    INSERT INTO t SELECT i, 'kind ' || i % 3, 'a text of some length, ' || i, nullif(i, 5) / 3, [i, NULL] FROM range(40) r(i);
+    DELETE FROM t WHERE id % 7 = 0; CREATE VIEW v AS FROM t; CHECKPOINT";
+const LOGGED: &str = "UPDATE t SET few = 'changed' WHERE id = 3; INSERT INTO t (id) VALUES (100)";
+
+static FILE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut sandbox = Sandbox::new(&[]);
+    sandbox.wait(sandbox.database.open_file("file")).expect("a new file opens");
+    sandbox.script(CHECKPOINTED).and_then(|_| sandbox.script(LOGGED)).expect("the table is made");
+    std::mem::take(&mut sandbox.file)
+});
+
+/// Most of the file is padding, which is not worth a change.
+static PLACES: LazyLock<Vec<usize>> = LazyLock::new(|| {
+    (0..FILE.len())
+        .filter(|&place| FILE[place.saturating_sub(8)..=place].iter().any(|&byte| byte != 0))
+        .collect()
+});
+
+/// Changes bytes of a database file that has a checkpoint and a log. Three bytes of input give a place and a byte.
+/// Under `cfg(fuzzing)` every checksum is zero, so the changes reach the decoders.
+pub fn database(changes: &[u8]) {
+    let mut sandbox = Sandbox::new(&FILE);
+    for &[low, high, byte] in changes.as_chunks().0 {
+        sandbox.file[PLACES[usize::from(u16::from_le_bytes([low, high])) % PLACES.len()]] = byte;
+    }
+    if sandbox.wait(sandbox.database.open_file("file")).is_some() {
+        sandbox.show("FROM v LIMIT 1000");
+        sandbox
+            .show("SELECT few, sum(id), max(text) FROM t GROUP BY few; UPDATE t SET real = 1 WHERE id = 9");
+        sandbox.wait(sandbox.database.close_file());
+    }
 }

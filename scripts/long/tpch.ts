@@ -11,6 +11,8 @@ import type { Size } from './main.ts';
 
 const MAX_SLOWDOWN_AT_TEN_TIMES = 13;
 
+const sum = (times: number[]) => times.reduce((total, time) => total + time);
+
 /** Checks the 22 answers against DuckDB's, and gives the time of the last of `passes` and the memory taken. */
 async function runAll(scale: number, threads: number, passes: number, memoryLimit?: number) {
   const files = tpchFiles('parquet', scale);
@@ -18,23 +20,24 @@ async function runAll(scale: number, threads: number, passes: number, memoryLimi
   const session = new DunlinSession(await open({ threads, memoryLimit }));
   // The file cache would hold all of the smaller scale and only some of the larger.
   await session.run(`SET file_cache = ${memoryLimit !== undefined}; ${views(files)}`);
-  let times: number[] = [];
+  const times: number[] = [];
+  const processorTimes: number[] = [];
   for (let pass = 0; pass < passes; pass++) {
-    times = [];
-    for (const { name, sql, answer } of queries) {
-      const start = performance.now();
+    for (const [index, { name, sql, answer }] of queries.entries()) {
+      const [start, usage] = [performance.now(), process.cpuUsage()];
       const given = await session.answer(sql);
-      times.push(Math.round(performance.now() - start));
+      const { user, system } = process.cpuUsage(usage);
+      times[index] = Math.round(performance.now() - start);
+      processorTimes[index] = Math.round((user + system) / 1000);
       assert.equal(difference(answer, given, true), undefined, name);
     }
   }
   const { wasm } = await memoryOf(session.database);
   await session.close();
-  const total = times.reduce((sum, time) => sum + time);
-  console.log(
-    `scale ${scale}, ${threads} threads: ${total} ms (${times.join(' ')}), ${inMib(wasm)} of wasm memory`,
-  );
-  return { total, wasm };
+  console.log(`scale ${scale}, ${threads} threads, ${inMib(wasm)} of wasm memory
+  elapsed: ${sum(times)} ms (${times.join(' ')})
+  processor: ${sum(processorTimes)} ms (${processorTimes.join(' ')})`);
+  return { total: sum(times), wasm };
 }
 
 export async function withinLimit(size: Size): Promise<void> {
