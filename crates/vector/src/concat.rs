@@ -1,14 +1,11 @@
 //! Copying vectors into the pool, for operators that keep rows.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::{
-    Array, Block, Buffer, Data, Integer, Integers, Lists, Pool, Range, Result, Span, Strings, Vector, View,
-    Width, with_width,
-};
+use crate::appender::{IntegerAppender, width_of};
+use crate::{Appender, Array, Data, Integers, Pool, Range, Result, Vector};
 
 impl Vector {
     /// A copy that is charged to `pool` and keeps nothing else alive, apart from a shared dictionary.
@@ -17,18 +14,18 @@ impl Vector {
             Self::Flat(array) => Self::Flat(array.retained(pool)?),
             Self::Constant { .. } => self.clone(),
             Self::Dictionary { codes, entries } => {
-                Self::Dictionary { codes: concat_integers(&[codes], pool)?, entries: entries.clone() }
+                let mut copy = IntegerAppender::new(width_of(codes.range()), codes.len(), pool)?;
+                copy.push(codes, codes.len(), pool)?;
+                Self::Dictionary { codes: copy.finish(), entries: entries.clone() }
             }
         })
     }
 
     /// Joins one or more vectors of one type end to end. Dictionaries are kept where that is smaller.
     pub fn concat(parts: &[&Self], pool: &Pool) -> Result<Self> {
-        if let Some(dictionary) = concat_dictionaries(parts, pool)? {
-            return Ok(dictionary);
-        }
-        let flat: Vec<Cow<Array>> = parts.iter().map(|part| part.flat()).collect();
-        Ok(Self::Flat(Array::concat(&flat.iter().map(|part| &**part).collect::<Vec<_>>(), pool)?))
+        let mut whole = Concatenation::new(parts, pool)?;
+        parts.iter().try_for_each(|part| whole.push(part))?;
+        Ok(whole.finish())
     }
 }
 
@@ -42,134 +39,115 @@ impl Array {
             }
             _ => return Self::concat(&[self], pool),
         };
-        Ok(Self::new(data, concat_validity(&[self], pool)?))
+        let validity = self.validity.as_ref().filter(|_| self.null_count() > 0);
+        Ok(Self::new(data, validity.map(|validity| pool.copy(validity)).transpose()?))
     }
 
     /// Joins one or more arrays of one type end to end. Strings go on sharing their buffers.
     pub fn concat(parts: &[&Self], pool: &Pool) -> Result<Self> {
-        fn each<'a, T>(parts: &[&'a Array], part_of: impl Fn(&'a Array) -> T) -> Vec<T> {
-            parts.iter().map(|part| part_of(part)).collect()
-        }
-        let data = match &parts[0].data {
-            Data::Integer(_) => Data::Integer(concat_integers(&each(parts, Self::integers), pool)?),
-            Data::Float(_) => Data::Float(concat_buffers(&each(parts, Self::floats), pool)?),
-            Data::String(_) => Data::String(concat_strings(&each(parts, Self::strings), pool)?),
-            Data::Interval(_) => Data::Interval(concat_buffers(&each(parts, Self::intervals), pool)?),
-            Data::List(_) => Data::List(concat_lists(&each(parts, Self::lists), pool)?),
-            Data::Struct(members) => {
-                let member = |index: usize| Self::concat(&each(parts, |part| &part.members()[index]), pool);
-                Data::Struct((0..members.len()).map(member).collect::<Result<_>>()?)
+        let mut whole = Appender::new(parts, parts.iter().map(|part| part.len()).sum(), pool)?;
+        parts.iter().try_for_each(|part| whole.push(part))?;
+        Ok(whole.finish())
+    }
+}
+
+/// [`Vector::concat`], one part at a time.
+pub struct Concatenation<'a>(Form<'a>);
+
+enum Form<'a> {
+    Flat(Appender<'a>),
+    Dictionary(Recoding<'a>),
+}
+
+impl<'a> Concatenation<'a> {
+    /// The same `parts` must then be pushed, in order.
+    pub fn new(parts: &[&Vector], pool: &'a Pool) -> Result<Self> {
+        let len = parts.iter().map(|part| part.len()).sum();
+        Ok(Self(match Recoding::new(parts, len, pool)? {
+            Some(recoding) => Form::Dictionary(recoding),
+            None => {
+                Form::Flat(Appender::new(&Vec::from_iter(parts.iter().map(|part| part.base())), len, pool)?)
             }
-        };
-        Ok(Self::new(data, concat_validity(parts, pool)?))
+        }))
     }
-}
 
-fn concat_validity(parts: &[&Array], pool: &Pool) -> Result<Option<Buffer<bool>>> {
-    if parts.iter().all(|part| part.null_count() == 0) {
-        return Ok(None);
-    }
-    let mut validity = Block::with_capacity(pool, parts.iter().map(|part| part.len()).sum())?;
-    for part in parts {
-        match &part.validity {
-            Some(mask) => validity.extend_from_slice(mask)?,
-            None => validity.resize(validity.len() + part.len(), true)?,
+    pub fn push(&mut self, part: &Vector) -> Result<()> {
+        match &mut self.0 {
+            Form::Flat(whole) => whole.push(&part.flat()),
+            Form::Dictionary(recoding) => recoding.push(part),
         }
     }
-    Ok(Some(validity.freeze()))
-}
 
-fn concat_buffers<T: Copy + Send + Sync + 'static>(parts: &[&Buffer<T>], pool: &Pool) -> Result<Buffer<T>> {
-    let mut values = Block::with_capacity(pool, parts.iter().map(|part| part.len()).sum())?;
-    parts.iter().try_for_each(|part| values.extend_from_slice(part))?;
-    Ok(values.freeze())
-}
-
-fn concat_integers(parts: &[&Integers], pool: &Pool) -> Result<Integers> {
-    let ranges = parts.iter().filter(|part| !part.is_empty()).map(|part| part.range());
-    let range = ranges.reduce(|all, part| Some(all?.union(part?))).unwrap_or(Some(Range::ZERO));
-    let len = parts.iter().map(|part| part.len()).sum();
-    with_width!(range.map_or(Width::I128, Range::width), |T| {
-        let mut values = Block::<T>::with_capacity(pool, len)?;
-        let target = values.reserve(len)?;
-        parts.iter().for_each(|part| T::append(part, target));
-        Ok(Integers::with_range(values.freeze(), range))
-    })
-}
-
-fn concat_strings(parts: &[&Strings], pool: &Pool) -> Result<Strings> {
-    let mut views = Block::with_capacity(pool, parts.iter().map(|part| part.len()).sum())?;
-    let mut buffers = Vec::new();
-    let mut first_buffers = HashMap::new();
-    for part in parts {
-        let first = *first_buffers.entry(part.buffers.as_ptr()).or_insert_with(|| {
-            buffers.extend_from_slice(&part.buffers);
-            (buffers.len() - part.buffers.len()) as u32
-        });
-        let renumber =
-            |view: &View| View { buffer: view.buffer + if view.is_inline() { 0 } else { first }, ..*view };
-        views.extend(part.views.iter().map(renumber))?;
-    }
-    Ok(Strings::new(views.freeze(), buffers))
-}
-
-fn concat_lists(parts: &[&Lists], pool: &Pool) -> Result<Lists> {
-    let mut spans = Block::with_capacity(pool, parts.iter().map(|part| part.spans.len()).sum())?;
-    let mut elements = Vec::new();
-    let mut start = 0;
-    for part in parts {
-        let mut used = Block::new(pool);
-        for span in part.spans.iter() {
-            spans.push(Span { start, len: span.len })?;
-            used.extend(span.start..span.start + span.len)?;
-            start += span.len;
+    pub fn finish(self) -> Vector {
+        match self.0 {
+            Form::Flat(whole) => Vector::Flat(whole.finish()),
+            Form::Dictionary(Recoding { codes, entries, .. }) => {
+                let entries = match entries {
+                    Entries::Shared(only) => only,
+                    Entries::Joined(all) => Arc::new(all.finish()),
+                };
+                Vector::Dictionary { codes: codes.finish(), entries }
+            }
         }
-        elements.push(part.elements.gather(&used).retained(pool)?);
     }
-    let elements = Array::concat(&elements.iter().collect::<Vec<_>>(), pool)?;
-    Ok(Lists { spans: spans.freeze(), elements: Arc::new(elements) })
 }
 
-/// Appends the parts' dictionaries to each other and shifts the codes, if all parts are strings that have one.
-fn concat_dictionaries(parts: &[&Vector], pool: &Pool) -> Result<Option<Vector>> {
-    if !matches!(parts[0].base().data, Data::String(_)) {
-        return Ok(None);
-    }
-    let mut dictionaries = Vec::new();
-    let mut first_codes = HashMap::new();
-    let mut entry_count = 0;
-    for part in parts {
-        let (Vector::Dictionary { entries, .. } | Vector::Constant { value: entries, .. }) = part else {
+/// Appends the parts' dictionaries to each other, and shifts the codes.
+struct Recoding<'a> {
+    codes: IntegerAppender,
+    range: Range,
+    entries: Entries<'a>,
+    /// By each dictionary's address, the code of its first entry, and whether it has been appended.
+    first_codes: HashMap<usize, (i32, bool)>,
+    pool: &'a Pool,
+}
+
+enum Entries<'a> {
+    Shared(Arc<Array>),
+    Joined(Appender<'a>),
+}
+
+impl<'a> Recoding<'a> {
+    /// `None` unless all parts are strings with a dictionary, and those have no more entries than there are rows.
+    fn new(parts: &[&Vector], len: usize, pool: &'a Pool) -> Result<Option<Self>> {
+        if !matches!(parts[0].base().data, Data::String(_)) {
             return Ok(None);
-        };
-        first_codes.entry(Arc::as_ptr(entries)).or_insert_with(|| {
-            dictionaries.push(entries);
-            entry_count += entries.len();
-            (entry_count - entries.len()) as i32
-        });
-    }
-    let len = parts.iter().map(|part| part.len()).sum();
-    let entries = match dictionaries[..] {
-        [only] => only.clone(),
-        _ if entry_count > len => return Ok(None),
-        _ => Arc::new(Array::concat(
-            &dictionaries.iter().map(|entries| &***entries).collect::<Vec<_>>(),
-            pool,
-        )?),
-    };
-    let range = Range::new(0, entry_count.saturating_sub(1) as i64);
-    let codes = with_width!(range.width(), |T| {
-        let mut shifted = Block::<T>::with_capacity(pool, len)?;
-        for part in parts {
-            let first = first_codes[&std::ptr::from_ref(part.base())];
-            match part {
-                Vector::Dictionary { codes, .. } => {
-                    shifted.extend(codes.values::<i32>().iter().map(|code| (code + first).to()))?
-                }
-                _ => shifted.resize(shifted.len() + part.len(), first.to())?,
-            }
         }
-        Integers::with_range(shifted.freeze(), range)
-    });
-    Ok(Some(Vector::Dictionary { codes, entries }))
+        let (mut dictionaries, mut first_codes, mut entry_count) = (Vec::new(), HashMap::new(), 0);
+        for part in parts {
+            let (Vector::Dictionary { entries, .. } | Vector::Constant { value: entries, .. }) = part else {
+                return Ok(None);
+            };
+            first_codes.entry(Arc::as_ptr(entries).addr()).or_insert_with(|| {
+                dictionaries.push(entries);
+                entry_count += entries.len();
+                ((entry_count - entries.len()) as i32, false)
+            });
+        }
+        let entries = match dictionaries[..] {
+            [only] => Entries::Shared(only.clone()),
+            _ if entry_count > len => return Ok(None),
+            _ => Entries::Joined(Appender::new(&[parts[0].base()], entry_count, pool)?),
+        };
+        let range = Range::new(0, entry_count.saturating_sub(1) as i64);
+        let codes = IntegerAppender::new(range.width(), len, pool)?;
+        Ok(Some(Self { codes, range, entries, first_codes, pool }))
+    }
+
+    fn push(&mut self, part: &Vector) -> Result<()> {
+        let address = std::ptr::from_ref(part.base()).addr();
+        let (first, is_appended) = self.first_codes.get_mut(&address).expect("it is one of the parts");
+        if let Entries::Joined(entries) = &mut self.entries
+            && !std::mem::replace(is_appended, true)
+        {
+            entries.push(part.base())?;
+        }
+        let codes: Vec<i32> = match part {
+            Vector::Dictionary { codes, .. } => {
+                codes.values::<i32>().iter().map(|code| code + *first).collect()
+            }
+            _ => vec![*first; part.len()],
+        };
+        self.codes.push(&Integers::with_range(codes, self.range), 0, self.pool)
+    }
 }

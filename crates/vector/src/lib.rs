@@ -3,6 +3,7 @@
 //! A [`DataType`] is logical and lives in schemas and expressions. A [`Vector`] is physical: it knows how
 //! its values are stored, and that is enough to copy, hash and order them.
 
+mod appender;
 mod array;
 mod batch;
 mod buffer;
@@ -21,11 +22,13 @@ mod types;
 mod value;
 mod vector;
 
+pub use appender::Appender;
 pub use array::{Array, Data, Lists, Span};
 pub use batch::{BATCH_ROWS, Batch};
 pub use buffer::Buffer;
 pub use bytes::{append_bytes, same_bytes};
 pub use cached::Cached;
+pub use concat::Concatenation;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use gather::{gather, max_of};
 pub use integers::{Integer, IntegerData, Integers, Range, Width};
