@@ -8,6 +8,7 @@ pub mod function;
 pub mod io;
 pub mod json;
 pub mod kernel;
+pub mod pace;
 mod part;
 pub mod program;
 pub mod prune;

@@ -5,7 +5,7 @@ use dunlin_vector::{Array, Batch, DataType, Pool, Result, bail};
 use super::Type::{Any, List, Varchar};
 use super::{Call, Overload, Scalar, call};
 use crate::aggregate::{self, AggregateCall, Aggregator, Groups};
-use crate::kernel::nested::compacted;
+use crate::kernel::nested::{ELEMENTS_AT_ONCE, compacted};
 use crate::program::{Program, constant_value};
 use crate::{ColumnId, Expr};
 
@@ -58,8 +58,26 @@ fn run(call: &Call) -> Result<Array> {
         let inputs: Vec<Expr> = aggregate.arguments.iter().chain(&aggregate.filter).cloned().collect();
         Ok((aggregate, Program::compile(&inputs, &[ColumnId(0)])?))
     })?;
+    let (list, pool) = (call.arguments[0], Pool::unlimited());
+    let (mut parts, mut start, mut elements) = (Vec::new(), 0, 0);
+    for (row, span) in list.lists().spans.iter().enumerate() {
+        elements += span.len as usize;
+        if elements >= ELEMENTS_AT_ONCE && row + 1 < list.len() {
+            parts.push(of_each(&list.slice(start..row + 1), aggregate, inputs, &pool)?.retained(&pool)?);
+            (start, elements) = (row + 1, 0);
+        }
+    }
+    let last = of_each(&list.slice(start..list.len()), aggregate, inputs, &pool)?;
+    if parts.is_empty() {
+        Ok(last)
+    } else {
+        Array::concat(&Vec::from_iter(parts.iter().chain([&last])), &pool)
+    }
+}
+
+fn of_each(list: &Array, aggregate: &AggregateCall, inputs: &mut Program, pool: &Pool) -> Result<Array> {
     // An aggregator expects rows in every group but the last, so the empty lists share that one.
-    let lists = compacted(call.arguments[0]);
+    let lists = compacted(list);
     let count = lists.spans.iter().filter(|span| span.len > 0).count() as u32;
     let (mut ids, mut groups, mut next) = (Vec::with_capacity(lists.elements.len()), Vec::new(), 0);
     for span in lists.spans.iter() {
@@ -67,7 +85,7 @@ fn run(call: &Call) -> Result<Array> {
         ids.extend(std::iter::repeat_n(next, span.len as usize));
         next += span.len.min(1);
     }
-    let mut aggregator = Aggregator::new(aggregate, &Pool::unlimited());
+    let mut aggregator = Aggregator::new(aggregate, pool);
     let elements = Batch::new(vec![Array::clone(&lists.elements).into()], ids.len());
     for (batch, ids) in elements.chunks(dunlin_vector::BATCH_ROWS).zip(ids.chunks(dunlin_vector::BATCH_ROWS))
     {

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use dunlin_vector::{Array, Lists, Span};
 
+/// What works on list elements takes about this many at a time, so that its own memory does not grow with the lists.
+pub const ELEMENTS_AT_ONCE: usize = crate::pace::STRETCH_ROWS / 2;
+
 /// Lists whose elements are rows of `elements`: `choose(row, chosen)` appends those of each list.
 pub fn gather_lists(elements: &Array, len: usize, mut choose: impl FnMut(usize, &mut Vec<u32>)) -> Lists {
     let mut chosen = Vec::new();

@@ -1,17 +1,19 @@
 //! Expressions that run a program of their own: over the elements of lists, or to catch its errors.
 //!
-//! The body sees the elements of all of a batch's lists as one batch, so it is as vectorised as any expression.
+//! The body sees the elements of many of a batch's lists as one batch, so it is as vectorised as any expression.
 //! Its columns are numbered from 0: first its parameters, then the outer columns that it uses, which are the
 //! last arguments of the expression that holds it. No plan rewrite therefore needs to look inside a body.
 
 use std::sync::Arc;
 
-use dunlin_vector::{Array, Batch, DataType, ErrorKind, Integers, Lists, Pool, Result, Span, Vector, bail};
+use dunlin_vector::{
+    Appender, Array, Batch, DataType, ErrorKind, Integers, Lists, Pool, Result, Span, Vector, bail,
+};
 
 use super::Program;
 use crate::function::{State, make_room_for_elements};
 use crate::kernel::boolean::rows_holding;
-use crate::kernel::nested::{compacted, element_rows, gather_lists};
+use crate::kernel::nested::ELEMENTS_AT_ONCE;
 use crate::kernel::spread;
 use crate::{ColumnId, Expr, Operator};
 
@@ -73,20 +75,25 @@ impl Lambda {
         }
         let list = spread(operands[0], len);
         let spans = list.lists().spans.iter().enumerate();
-        make_room_for_elements(
-            spans.map(|(row, span)| u64::from(list.is_valid(row)) * u64::from(span.len)).sum(),
-        )?;
-        let lists = compacted(&list);
+        let count = spans.map(|(row, span)| u64::from(list.is_valid(row)) * u64::from(span.len)).sum();
+        make_room_for_elements(count)?;
+        let own = |(row, &span): (usize, &Span)| if list.is_valid(row) { span } else { Span::default() };
+        let spans = list.lists().spans.iter().enumerate().map(own).collect();
+        let lists = Lists { spans, elements: list.lists().elements.clone() };
         let results = match self.kind {
             LambdaKind::Reduce => {
                 if (0..len).any(|row| list.is_valid(row) && lists.spans[row].len == 0) {
                     bail!(Conversion, "list_reduce needs a value to start from when a list is empty");
                 }
                 let element = types[0].element().expect("a list");
-                if lists.elements.is_empty() {
+                if count == 0 {
                     return Ok(Array::nulls(&self.body.data_type, len));
                 }
-                let firsts: Vec<u32> = lists.spans.iter().map(|span| span.start * span.len.min(1)).collect();
+                // A NULL list borrows another's first element, so that only values in use are cast.
+                let filled = lists.spans.iter().find(|span| span.len > 0).expect("there are elements");
+                let firsts =
+                    lists.spans.iter().map(|span| if span.len > 0 { span.start } else { filled.start });
+                let firsts: Vec<u32> = firsts.collect();
                 let firsts = crate::cast::cast(
                     &lists.elements.gather(&firsts),
                     &element,
@@ -96,7 +103,7 @@ impl Lambda {
                 body.fold(&lists, firsts, 1, &operands[1..])?
             }
             LambdaKind::Fold => body.fold(&lists, spread(operands[1], len), 0, &operands[2..])?,
-            _ => body.each_element(lists, &operands[1..])?,
+            _ => body.each_element(&lists, count as usize, &operands[1..])?,
         };
         Ok(results.masked(list.validity.as_ref()))
     }
@@ -117,23 +124,54 @@ impl Body<'_> {
         Ok(self.program.run(&Batch::new(columns, rows.len()))?.remove(0).into_flat())
     }
 
-    fn each_element(&mut self, lists: Lists, outer: &[&Array]) -> Result<Array> {
+    fn each_element(&mut self, lists: &Lists, count: usize, outer: &[&Array]) -> Result<Array> {
         let Lists { spans, elements } = lists;
-        let (mut rows, mut positions) =
-            (Vec::with_capacity(elements.len()), Vec::with_capacity(elements.len()));
-        for (span, row) in spans.iter().zip(0..) {
-            rows.extend(std::iter::repeat_n(row, span.len as usize));
-            positions.extend(1..span.len as i32 + 1);
-        }
-        let positions = Array::valid(Integers::new::<i32>(positions));
-        let results = self.run(vec![Array::clone(&elements).into(), positions.into()], outer, &rows)?;
-        if self.lambda.kind == LambdaKind::Transform {
-            return Ok(Array::valid(Lists { spans, elements: Arc::new(results) }));
-        }
-        let passes = rows_holding(&results, true);
-        Ok(Array::valid(gather_lists(&elements, spans.len(), |row, chosen| {
-            chosen.extend(element_rows(spans[row]).filter(|&element| passes[element as usize]))
-        })))
+        let (pool, is_filter) = (Pool::unlimited(), self.lambda.kind == LambdaKind::Filter);
+        let mut lens = Vec::from_iter(spans.iter().map(|span| span.len));
+        let (mut row, mut taken, mut joined) = (0, 0, None);
+        let results = loop {
+            let room = count.min(ELEMENTS_AT_ONCE);
+            let (mut rows, mut positions, mut picked) =
+                (Vec::with_capacity(room), Vec::with_capacity(room), Vec::with_capacity(room));
+            while let Some(span) = spans.get(row) {
+                let end = span.len.min(taken + (room - rows.len()) as u32);
+                rows.extend(std::iter::repeat_n(row as u32, (end - taken) as usize));
+                positions.extend(taken as i32 + 1..end as i32 + 1);
+                picked.extend(span.start + taken..span.start + end);
+                taken = end;
+                if taken < span.len {
+                    break;
+                }
+                (row, taken) = (row + 1, 0);
+            }
+            let (values, positions) =
+                (elements.gather(&picked), Array::valid(Integers::new::<i32>(positions)));
+            let mut results = self.run(vec![values.clone().into(), positions.into()], outer, &rows)?;
+            if is_filter {
+                let passes = rows_holding(&results, true);
+                rows.iter()
+                    .zip(passes.iter())
+                    .for_each(|(&row, &passes)| lens[row as usize] -= u32::from(!passes));
+                results = values.gather(&dunlin_vector::positions(&passes));
+            }
+            if count == room {
+                break results;
+            }
+            let all = match &mut joined {
+                Some(all) => all,
+                None => joined.insert(Appender::new(&[&results], if is_filter { 0 } else { count }, &pool)?),
+            };
+            all.push(&results)?;
+            if let Some(all) = joined.take_if(|_| row == spans.len()) {
+                break all.finish();
+            }
+        };
+        let mut end = 0;
+        let spans = lens.into_iter().map(|len| {
+            end += len;
+            Span { start: end - len, len }
+        });
+        Ok(Array::valid(Lists { spans: spans.collect(), elements: Arc::new(results) }))
     }
 
     /// Takes one step through all lists at a time. With the longest first, those that go on are a prefix.
