@@ -14,6 +14,8 @@ use crate::scheduler::{Placement, Scheduler, end_turn};
 /// Room for a worker's morsels in flight and its partial results.
 const MEMORY_PER_WORKER: u64 = 16 << 20;
 
+type Job<T> = dyn Fn(usize) -> BoxFuture<'static, Result<T>> + Send + Sync;
+
 #[derive(Clone)]
 pub struct Context {
     pub scheduler: Scheduler,
@@ -80,20 +82,28 @@ impl Context {
         cost: usize,
         job: impl Fn(usize) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
+        self.map_in_turns(count, cost, Arc::new(move |index| Box::pin(std::future::ready(job(index))))).await
+    }
+
+    /// The same for jobs that may take several turns.
+    pub async fn map_in_turns<T: Send + 'static>(
+        &self,
+        count: usize,
+        cost: usize,
+        job: Arc<Job<T>>,
+    ) -> Result<Vec<T>> {
         let results = Arc::new(Mutex::new(Vec::from_iter((0..count).map(|_| None))));
         let slots = results.clone();
-        let store = move |index: usize| job(index).map(|result| slots.lock().unwrap()[index] = Some(result));
+        let store = move |index: usize| -> BoxFuture<'static, Result<()>> {
+            let (job, slots) = (job(index), slots.clone());
+            Box::pin(async move { job.await.map(|result| slots.lock().unwrap()[index] = Some(result)) })
+        };
         self.for_each(count, cost, Arc::new(store)).await?;
         let results = std::mem::take(&mut *results.lock().unwrap());
         Ok(results.into_iter().flatten().collect())
     }
 
-    async fn for_each(
-        &self,
-        count: usize,
-        cost: usize,
-        job: Arc<dyn Fn(usize) -> Result<()> + Send + Sync>,
-    ) -> Result<()> {
+    async fn for_each(&self, count: usize, cost: usize, job: Arc<Job<()>>) -> Result<()> {
         let pending = Arc::new(Mutex::new(0..count));
         let is_long = cost > self.batch_rows;
         let worker = |_| -> BoxFuture<'static, Result<()>> {
@@ -101,7 +111,7 @@ impl Context {
             let claim = move || pending.lock().unwrap().next();
             Box::pin(async move {
                 while let Some(index) = claim() {
-                    job(index)?;
+                    job(index).await?;
                     if is_long {
                         end_turn().await;
                     }

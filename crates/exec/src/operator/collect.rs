@@ -5,7 +5,8 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dunlin_expr::io::BoxFuture;
-use dunlin_vector::{Batch, DataType, Result, Value, Vector, bail};
+use dunlin_expr::pace::{STRETCH_ROWS, pause};
+use dunlin_vector::{Batch, Concatenation, DataType, Result, Value, Vector, bail};
 
 use crate::Context;
 use crate::pipeline::{Describe, Origin, Sink, Started, Writer};
@@ -83,21 +84,37 @@ impl Collect {
         if len > MAX_ROWS {
             bail!(Limit, "a join's build side or a sort can hold at most {MAX_ROWS} rows");
         }
-        // Each column's pieces are freed as soon as it is whole, so the rows are never held twice.
-        let mut pieces: Vec<Mutex<Vec<Vector>>> = types.iter().map(|_| Mutex::default()).collect();
-        for batch in batches {
-            pieces
-                .iter_mut()
-                .zip(batch.columns)
-                .for_each(|(pieces, piece)| pieces.get_mut().unwrap().push(piece));
-        }
-        let pool = context.pool.clone();
-        let concat = move |column: usize| {
-            let pieces = std::mem::take(&mut *pieces[column].lock().unwrap());
-            Vector::concat(&pieces.iter().collect::<Vec<_>>(), &pool)
-        };
-        Ok(Batch::new(context.map(types.len(), len.saturating_mul(types.len()) / 4, concat).await?, len))
+        concat_in_turns(batches, context).await
     }
+}
+
+/// [`Batch::concat`] for any number of rows. Each piece is freed once it is copied, so they are never all held twice.
+pub(super) async fn concat_in_turns(batches: Vec<Batch>, context: &Context) -> Result<Batch> {
+    let (count, len) = (batches[0].columns.len(), batches.iter().map(|batch| batch.len).sum::<usize>());
+    let mut pieces: Vec<Mutex<Vec<Vector>>> = (0..count).map(|_| Mutex::default()).collect();
+    for batch in batches {
+        pieces
+            .iter_mut()
+            .zip(batch.columns)
+            .for_each(|(pieces, piece)| pieces.get_mut().unwrap().push(piece));
+    }
+    let pool = context.pool.clone();
+    let concat = move |column: usize| -> BoxFuture<'static, Result<Vector>> {
+        let (pieces, pool) = (std::mem::take(&mut *pieces[column].lock().unwrap()), pool.clone());
+        Box::pin(async move {
+            let (mut whole, mut rows) = (Concatenation::new(&Vec::from_iter(&pieces), &pool)?, 0);
+            for piece in pieces {
+                if rows >= STRETCH_ROWS {
+                    rows = 0;
+                    pause().await;
+                }
+                whole.push(&piece)?;
+                rows += piece.len();
+            }
+            Ok(whole.finish())
+        })
+    };
+    Ok(Batch::new(context.map_in_turns(count, len.saturating_mul(count) / 4, Arc::new(concat)).await?, len))
 }
 
 impl Describe for Collect {

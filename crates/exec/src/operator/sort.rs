@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use dunlin_expr::io::BoxFuture;
+use dunlin_expr::pace::in_stretches;
 use dunlin_vector::{Block, Buffer, DataType, Result, gather};
 
 use super::collect::Collect;
@@ -16,6 +17,7 @@ use crate::Context;
 use crate::pipeline::{Describe, Origin, Sink, Started, Writer};
 use crate::report::Node;
 use crate::scan::{Rows, lazy_scan};
+use crate::scheduler::checkpoint;
 
 /// Each splitter makes two buckets, and a bucket's number must fit one byte.
 const MAX_SPLITTERS: usize = 127;
@@ -78,14 +80,12 @@ impl Segment {
 impl Sort {
     pub(super) async fn segments(&self, context: &Context) -> Result<Started> {
         let batch = self.rows.take_whole(&self.types, false, context).await?;
-        // For the keys that are converted to be sorted: floats, and numbers with NULLs.
-        let key_memory =
-            context.pool.reserve(batch.len.saturating_mul(self.keys.len() * size_of::<u64>()))?;
+        let leading_count = self.whole.unwrap_or(self.keys.len());
         let (leading, keys) =
-            SortKeys::with_leading(&batch, &self.keys, self.whole.unwrap_or(self.keys.len()));
+            SortKeys::with_leading(&batch, &self.keys, leading_count, &context.pool).await?;
         let (leading, keys) = (Arc::new(leading), Arc::new(keys));
-        let mut all_rows = Block::new(&context.pool);
-        all_rows.extend(0..batch.len as u32)?;
+        let mut all_rows = Block::with_capacity(&context.pool, batch.len)?;
+        in_stretches(batch.len, &mut |rows| all_rows.extend(rows.start as u32..rows.end as u32)).await?;
 
         let all_rows = Segment { pieces: vec![all_rows.freeze()], depth: leading.top() };
         let mut segments = refine(all_rows, &leading, self.whole.is_none(), context).await?;
@@ -105,7 +105,6 @@ impl Sort {
 
         let (count, rows, context) = (morsels.len(), batch.len, context.clone());
         let open = move |morsel: usize| -> BoxFuture<'static, Result<Vec<Rows>>> {
-            let _held = &key_memory;
             let (segments, keys, batch, context) =
                 (morsels[morsel].clone(), keys.clone(), batch.clone(), context.clone());
             Box::pin(async move {
@@ -141,8 +140,15 @@ async fn refine(
 async fn sorted(segments: Vec<Segment>, keys: &Arc<SortKeys>, context: &Context) -> Result<Buffer<u32>> {
     let mut order = Block::with_capacity(&context.pool, segments.iter().map(Segment::len).sum())?;
     for segment in segments {
-        if segment.len() <= context.morsel_rows() || segment.depth.is_none() {
+        if segment.len() <= context.morsel_rows() {
             order.extend_from_slice(&segment.sorted(keys))?;
+            continue;
+        }
+        if segment.depth.is_none() {
+            for chunk in segment.chunks(context.morsel_rows()) {
+                order.extend_from_slice(&chunk.rows())?;
+                checkpoint().await;
+            }
             continue;
         }
         let (cost, keys) = (segment.len() * SORT_COST, keys.clone());
@@ -151,6 +157,7 @@ async fn sorted(segments: Vec<Segment>, keys: &Arc<SortKeys>, context: &Context)
             context.map(parts.len(), cost, move |part| Block::adopt(&pool, parts[part].sorted(&keys))).await?
         {
             order.extend_from_slice(&rows)?;
+            checkpoint().await;
         }
     }
     Ok(order.freeze())

@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use dunlin_vector::{Array, Batch, Data, Integers, Range, Strings, Vector};
+use dunlin_expr::pace;
+use dunlin_vector::{Array, Batch, Data, Integers, Pool, Range, Result, Strings, Vector};
 
 use crate::key::{bits_for, null_flags, ordered_integers, pack};
 
@@ -54,13 +55,44 @@ pub struct Depth {
 
 impl SortKeys {
     pub fn new(batch: &Batch, columns: &[SortColumn]) -> Self {
-        Self::default().extended(batch, columns)
+        let mut keys = Self::default();
+        for key in columns {
+            let column = &batch.columns[key.column];
+            let column = ranked(column).unwrap_or_else(|| column.clone()).into_flat();
+            for (conversion, descending) in Conversion::all(&column, key) {
+                keys.add(conversion.apply(&column), descending);
+            }
+        }
+        keys
     }
 
-    /// The keys for the first `count` columns, and those for all.
-    pub fn with_leading(batch: &Batch, columns: &[SortColumn], count: usize) -> (Self, Self) {
-        let leading = Self::new(batch, &columns[..count]);
-        (leading.clone(), leading.extended(batch, &columns[count..]))
+    /// The keys for the first `count` columns, and those for all, of any number of rows.
+    pub async fn with_leading(
+        batch: &Batch,
+        columns: &[SortColumn],
+        count: usize,
+        pool: &Pool,
+    ) -> Result<(Self, Self)> {
+        let (mut leading, mut keys) = (Self::default(), Self::default());
+        for (index, key) in columns.iter().enumerate() {
+            let column = &batch.columns[key.column];
+            let column = pace::flat(ranked(column).as_ref().unwrap_or(column), pool).await?;
+            for (conversion, descending) in Conversion::all(&column, key) {
+                let part = |rows| Ok(conversion.apply(&column.slice(rows)));
+                let array = match conversion {
+                    Conversion::None => column.clone(),
+                    Conversion::Bytes => {
+                        pace::joined(column.len(), pool, &|rows| part(rows)?.retained(pool)).await?
+                    }
+                    _ => pace::joined(column.len(), pool, &part).await?,
+                };
+                keys.add(array, descending);
+            }
+            if index + 1 == count {
+                leading = keys.clone();
+            }
+        }
+        Ok((leading, keys))
     }
 
     /// Where to go on with rows that the `leading` keys have sorted down to `depth`.
@@ -71,32 +103,12 @@ impl SortKeys {
         depth.or((part < self.parts.len()).then_some(Depth { part, offset: 0 }))
     }
 
-    fn extended(self, batch: &Batch, columns: &[SortColumn]) -> Self {
-        let mut keys = self;
-        for &SortColumn { column, descending, nulls_first } in columns {
-            let array =
-                ranked(&batch.columns[column]).unwrap_or_else(|| batch.columns[column].flat().into_owned());
-            if let Some(flags) = null_flags(&array) {
-                keys.add_numbers(flags, nulls_first);
-            }
-            match &array.data {
-                Data::Integer(_) | Data::Float(_) => keys.add_numbers(ordered_integers(&array), descending),
-                Data::String(_) => keys.parts.push(Part::Text { array, descending }),
-                _ => keys.parts.push(Part::Text { array: array.ordered_bytes(), descending }),
-            }
-        }
-        keys
-    }
-
-    fn add_numbers(&mut self, values: Integers, descending: bool) {
-        let Some(range) = values.range() else {
-            let wide = values.values::<i128>();
-            let halves: [fn(&i128) -> i64; 2] =
-                [|value| (value >> 64) as i64, |value| *value as i64 ^ i64::MIN];
-            return halves.into_iter().for_each(|half| {
-                self.add_numbers(Integers::new(Vec::from_iter(wide.iter().map(half))), descending)
-            });
+    /// Takes what a [`Conversion`] gave.
+    fn add(&mut self, array: Array, descending: bool) {
+        let Data::Integer(values) = array.data else {
+            return self.parts.push(Part::Text { array, descending });
         };
+        let range = values.range().expect("wider values come in halves");
         let (field, field_bits) = (Field { values, range, descending }, bits_for(range.span()));
         match self.parts.last_mut() {
             _ if field_bits == 0 => {}
@@ -185,6 +197,47 @@ impl SortKeys {
     }
 }
 
+/// Makes a column, or any slice of it, into text or into integers of up to 64 bits that sort as it does.
+#[derive(Clone, Copy)]
+enum Conversion {
+    None,
+    NullFlags,
+    Number,
+    UpperHalf,
+    LowerHalf,
+    Bytes,
+}
+
+impl Conversion {
+    /// Those that a key needs, in order, and whether each is sorted descending.
+    fn all(column: &Array, key: &SortColumn) -> Vec<(Self, bool)> {
+        let has_nulls = column.null_count() > 0;
+        let values: &[Self] = match &column.data {
+            Data::Integer(values) if values.range().is_none() => &[Self::UpperHalf, Self::LowerHalf],
+            Data::Integer(_) if !has_nulls => &[Self::None],
+            Data::Integer(_) | Data::Float(_) => &[Self::Number],
+            Data::String(_) => &[Self::None],
+            _ => &[Self::Bytes],
+        };
+        let flags = has_nulls.then_some((Self::NullFlags, key.nulls_first));
+        flags.into_iter().chain(values.iter().map(|&conversion| (conversion, key.descending))).collect()
+    }
+
+    fn apply(self, column: &Array) -> Array {
+        let half = |half: fn(&i128) -> i64| {
+            Integers::new(Vec::from_iter(ordered_integers(column).values::<i128>().iter().map(half)))
+        };
+        Array::valid(match self {
+            Self::None => return column.clone(),
+            Self::Bytes => return column.ordered_bytes(),
+            Self::NullFlags => null_flags(column).unwrap_or_else(|| Integers::new(vec![0_i8; column.len()])),
+            Self::Number => ordered_integers(column),
+            Self::UpperHalf => half(|value| (value >> 64) as i64),
+            Self::LowerHalf => half(|value| *value as i64 ^ i64::MIN),
+        })
+    }
+}
+
 /// Fills `entries` with each word's top bits above its position, sorted. Gives the bits that positions take,
 /// and whether the words were compared whole.
 fn sort_words(words: &[u64], entries: &mut Vec<u64>) -> (u32, bool) {
@@ -233,7 +286,7 @@ fn text_word(bytes: &[u8]) -> u64 {
 }
 
 /// Each row's rank among the entries, if it is a small dictionary of strings.
-fn ranked(vector: &Vector) -> Option<Array> {
+fn ranked(vector: &Vector) -> Option<Vector> {
     let Vector::Dictionary { codes, entries } = vector else { return None };
     let strings: &Strings = if let Data::String(strings) = &entries.data { strings } else { return None };
     if entries.len() > MAX_RANKED_ENTRIES.min(codes.len() / 2) {
@@ -245,7 +298,6 @@ fn ranked(vector: &Vector) -> Option<Array> {
     for (rank, equal) in (0..).zip(order.chunk_by(|&left, &right| strings.get(left) == strings.get(right))) {
         equal.iter().for_each(|&entry| ranks[entry] = rank);
     }
-    Some(
-        Array::new(Integers::new::<i32>(ranks).narrowed(), entries.validity.clone()).gather(&codes.indices()),
-    )
+    let ranks = Array::new(Integers::new::<i32>(ranks).narrowed(), entries.validity.clone());
+    Some(Vector::Dictionary { codes: codes.clone(), entries: ranks.into() })
 }

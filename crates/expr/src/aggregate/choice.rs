@@ -5,7 +5,7 @@ use dunlin_vector::{Array, Block, Data, DataType, Pool, Reservation, Result, Vec
 
 use super::fold::Fold;
 use super::kept::Kept;
-use super::order::{Direction, key_bytes, key_words};
+use super::order::{Direction, has_number_words, key_bytes, key_words};
 use super::slide::Sliding;
 use super::{
     Accumulator, Aggregate, AggregateCall, Groups, Input, Method, Nulls, PLAIN, Signature, Slider, flat,
@@ -119,18 +119,13 @@ impl Method for Choice {
     }
 
     fn slider(&self, input: Input) -> Result<Slider> {
-        let keys = match &input.arguments[1..] {
-            [] => Block::filled(&input.pool, input.len, 0)?,
-            keys => key_words(keys, &self.directions(&input.call), &input.pool)?,
-        };
-        pick_in_frames(input, &keys, *self == Self::Last)
+        pick_in_frames(&input, &input.arguments[1..], self.directions(&input.call), *self == Self::Last)
     }
 }
 
 /// `min` and `max` over frames.
 pub(super) fn extreme_frames(input: Input, descending: bool) -> Result<Slider> {
-    let keys = key_words(&input.arguments, &[Direction { descending, nulls_first: false }], &input.pool)?;
-    pick_in_frames(input, &keys, false)
+    pick_in_frames(&input, &input.arguments, vec![Direction { descending, nulls_first: false }], false)
 }
 
 /// The row with the least key, and of those the least row.
@@ -160,11 +155,31 @@ impl Least {
     }
 }
 
-fn pick_in_frames(input: Input, keys: &[i64], takes_ties: bool) -> Result<Slider> {
-    let (mut singles, sign) = (Block::new(&input.pool), if takes_ties { -1 } else { 1 });
-    singles.extend(keys.iter().enumerate().map(|(row, &key)| Least { key, row: sign * row as i64 }))?;
-    let mut sliding = Sliding::new(singles);
-    Ok(Box::new(move |frames| Ok(Least::pick(&sliding.states(frames)?, &input.arguments[0]))))
+fn pick_in_frames(
+    input: &Input,
+    keys: &[Array],
+    directions: Vec<Direction>,
+    takes_ties: bool,
+) -> Result<Slider> {
+    // A number is its own word. Other keys are ranked among all the rows.
+    let is_ranked = keys.len() > 1 || keys.first().is_some_and(|key| !has_number_words(key));
+    let ranks = is_ranked.then(|| key_words(keys, &directions, &input.pool)).transpose()?;
+    let (key, pool, sign) = (keys.first().cloned(), input.pool.clone(), if takes_ties { -1 } else { 1 });
+    let singles = move |rows: std::ops::Range<usize>| {
+        let of = |words: &[i64]| {
+            Vec::from_iter(
+                words.iter().zip(rows.clone()).map(|(&key, row)| Least { key, row: sign * row as i64 }),
+            )
+        };
+        Ok(match (&ranks, &key) {
+            (Some(ranks), _) => of(&ranks[rows.clone()]),
+            (None, Some(key)) => of(&key_words(&[key.slice(rows.clone())], &directions, &pool)?),
+            (None, None) => of(&vec![0; rows.len()]),
+        })
+    };
+    let (mut sliding, values) =
+        (Sliding::new(input.len, Box::new(singles), &input.pool)?, input.arguments[0].clone());
+    Ok(Box::new(move |frames| Ok(sliding.states(frames)?.map(|states| Least::pick(&states, &values)))))
 }
 
 /// The state of a group is its chosen row, so states merge as rows do.

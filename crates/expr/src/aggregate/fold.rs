@@ -3,6 +3,8 @@
 //! Such a function says how rows become states, how two states become one, and what a state's result is.
 //! Groups, partial results and frames all follow from that.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 use dunlin_vector::{Array, BATCH_ROWS, Block, Buffer, Data, Integers, Interval, Pool, Result, Vector};
 
@@ -59,26 +61,30 @@ impl<S: Fold, T: Output> Method for Folded<S, T> {
 
     fn slider(&self, input: Input) -> Result<Slider> {
         let (mut states, result) = (over_frames(&input, self.0)?, self.1);
-        Ok(Box::new(move |frames| results(&states(frames)?, result, &input.pool)))
+        Ok(Box::new(move |frames| {
+            states(frames)?.map(|states| results(&states, result, &input.pool)).transpose()
+        }))
     }
 }
 
-type FrameStates<S> = Box<dyn FnMut(&Frames) -> Result<Vec<S>> + Send>;
+type FrameStates<S> = Box<dyn FnMut(&Frames) -> Result<Option<Vec<S>>> + Send>;
 
 /// Gives the state of each frame.
 pub(super) fn over_frames<S: Fold>(input: &Input, lift: Lift<S>) -> Result<FrameStates<S>> {
-    let mut singles = Block::with_capacity(&input.pool, input.len)?;
+    let arguments = input.arguments.clone();
+    let singles = move |rows: Range<usize>| {
+        Ok(lift(&Vec::from_iter(arguments.iter().map(|argument| argument.slice(rows.clone())))))
+    };
+    if !input.call.distinct {
+        let mut sliding = Sliding::new(input.len, Box::new(singles), &input.pool)?;
+        return Ok(Box::new(move |frames| sliding.states(frames)));
+    }
+    let (mut counted, mut all) = (Counted::new(input)?, Block::with_capacity(&input.pool, input.len)?);
     for start in (0..input.len).step_by(BATCH_ROWS) {
-        let slice = |argument: &Array| argument.slice(start..input.len.min(start + BATCH_ROWS));
-        singles.extend_from_slice(&lift(&input.arguments.iter().map(slice).collect::<Vec<_>>()))?;
+        all.extend_from_slice(&singles(start..input.len.min(start + BATCH_ROWS))?)?;
     }
-    if input.call.distinct {
-        let mut counted = Counted::new(input)?;
-        let leaf = move |row: u32, count: u32| if count == 0 { S::EMPTY } else { singles[row as usize] };
-        return Ok(Box::new(move |frames| Ok(counted.states(frames, false, &leaf))));
-    }
-    let mut sliding = Sliding::new(singles);
-    Ok(Box::new(move |frames| sliding.states(frames)))
+    let leaf = move |row: u32, count: u32| if count == 0 { S::EMPTY } else { all[row as usize] };
+    Ok(Box::new(move |frames| Ok(Some(counted.states(frames, false, &leaf)))))
 }
 
 fn results<S, T: Output>(states: &[S], result: fn(&S) -> Option<T>, pool: &Pool) -> Result<Array> {

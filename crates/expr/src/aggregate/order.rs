@@ -2,7 +2,7 @@
 
 use dunlin_vector::{
     Array, Block, Buffer, Data, Integer, Integers, Pool, Result, Strings, StringsBuilder, float_from_order,
-    float_order, with_integers,
+    float_order,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -64,16 +64,21 @@ impl Legend {
     }
 }
 
-/// The words of numbers that fit one and are never NULL.
+/// Whether the values are numbers that fit a word and are never NULL.
+pub fn has_number_words(values: &Array) -> bool {
+    let fits = match &values.data {
+        Data::Integer(integers) => integers.range().is_some(),
+        other => matches!(other, Data::Float(_)),
+    };
+    fits && values.null_count() == 0
+}
+
 fn number_words(values: &Array, pool: &Pool) -> Result<Option<Block<i64>>> {
     let mut words = Block::new(pool);
     match &values.data {
-        _ if values.null_count() > 0 => return Ok(None),
+        _ if !has_number_words(values) => return Ok(None),
         Data::Float(floats) => words.extend(floats.iter().map(|&value| float_order(value)))?,
-        Data::Integer(integers) if integers.range().is_some() => {
-            with_integers!(integers, |integers| words.extend(integers.iter().map(|it| it.to::<i64>())))?
-        }
-        _ => return Ok(None),
+        _ => i64::append(values.integers(), words.reserve(values.len())?),
     }
     Ok(Some(words))
 }

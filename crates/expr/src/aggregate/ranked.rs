@@ -65,7 +65,7 @@ pub(super) fn slider(input: Input) -> Result<Slider> {
         return Ok(Box::new(move |frames| {
             let mut sets =
                 DistinctFrames { frames, set: &mut set, present: &mut present, distinct: &distinct };
-            quantiles.of(&mut sets, frames[0].len(), &legend, &pool)
+            quantiles.of(&mut sets, frames[0].len(), &legend, &pool).map(Some)
         }));
     }
     let mut index = Wavelets::new(&words, 0..0, &pool)?;
@@ -80,7 +80,9 @@ pub(super) fn slider(input: Input) -> Result<Slider> {
             let rows = if needed.start < index.rows.start { 0..words.len() } else { reach };
             index = Wavelets::new(&words, rows, &pool)?;
         }
-        quantiles.of(&mut IndexedFrames { frames, index: &index, row: 0 }, frames[0].len(), &legend, &pool)
+        quantiles
+            .of(&mut IndexedFrames { frames, index: &index, row: 0 }, frames[0].len(), &legend, &pool)
+            .map(Some)
     }))
 }
 

@@ -7,13 +7,23 @@
 
 use std::ops::Range;
 
-use dunlin_vector::{Block, Pool, Result, Span};
+use dunlin_vector::{BATCH_ROWS, Block, Pool, Result, Span};
 
 use super::Frames;
 use super::fold::Fold;
+use crate::pace::{STRETCH_ROWS, stretch};
+
+/// Gives the state of each of some rows by itself.
+pub type Singles<S> = Box<dyn Fn(Range<usize>) -> Result<Vec<S>> + Send>;
 
 pub struct Sliding<S> {
+    /// Filled from `source` up to `len`, before the first frame.
     singles: Block<S>,
+    source: Singles<S>,
+    len: usize,
+    /// The states of the current frames, and the piece and row up to which they are folded.
+    states: Vec<S>,
+    progress: (usize, usize),
     /// One for each piece of the frames.
     cursors: Vec<Cursor<S>>,
     tree: Option<Tree<S>>,
@@ -30,15 +40,33 @@ struct Cursor<S> {
 }
 
 impl<S: Fold> Sliding<S> {
-    pub fn new(singles: Block<S>) -> Self {
-        Self { singles, cursors: Vec::new(), tree: None }
+    pub fn new(len: usize, source: Singles<S>, pool: &Pool) -> Result<Self> {
+        let singles = Block::with_capacity(pool, len)?;
+        Ok(Self {
+            singles,
+            source,
+            len,
+            states: Vec::new(),
+            progress: (0, 0),
+            cursors: Vec::new(),
+            tree: None,
+        })
     }
 
-    pub fn states(&mut self, frames: &Frames) -> Result<Vec<S>> {
+    /// `None` as from a [`Slider`](super::Slider).
+    pub fn states(&mut self, frames: &Frames) -> Result<Option<Vec<S>>> {
+        let rows = stretch(self.singles.len(), self.len);
+        for start in rows.clone().step_by(BATCH_ROWS) {
+            self.singles.extend_from_slice(&(self.source)(start..rows.end.min(start + BATCH_ROWS))?)?;
+        }
+        if self.singles.len() < self.len {
+            return Ok(None);
+        }
         let pool = self.singles.pool();
-        let mut states = vec![S::EMPTY; frames[0].len()];
-        for (index, piece) in frames.iter().enumerate() {
-            if index == self.cursors.len() {
+        self.states.resize(frames[0].len(), S::EMPTY);
+        while let Some(piece) = frames.get(self.progress.0) {
+            let (index, done) = &mut self.progress;
+            if *index == self.cursors.len() {
                 self.cursors.push(Cursor {
                     rows: 0..0,
                     middle: 0,
@@ -46,47 +74,68 @@ impl<S: Fold> Sliding<S> {
                     rest: S::EMPTY,
                 });
             }
-            let mut done = 0;
             if self.tree.is_none() {
-                done = self.cursors[index].advance(&self.singles, piece, &mut states)?;
-                if done < piece.len() {
-                    self.tree = Some(Tree::of(&self.singles, pool)?);
+                let (spans, states) = (&piece[*done..], &mut self.states[*done..]);
+                let (count, stop) = self.cursors[*index].advance(&self.singles, spans, states)?;
+                *done += count;
+                match stop {
+                    Stop::End => {}
+                    Stop::LongJump => return Ok(None),
+                    Stop::MoveBack => self.tree = Some(Tree::of(&self.singles, pool)?),
                 }
             }
             if let Some(tree) = &self.tree {
-                let left = states.iter_mut().zip(piece).skip(done);
+                let left = self.states.iter_mut().zip(piece).skip(*done);
                 left.for_each(|(state, span)| state.absorb(tree.over(span.rows())));
             }
+            self.progress = (*index + 1, 0);
         }
-        Ok(states)
+        self.progress = (0, 0);
+        Ok(Some(std::mem::take(&mut self.states)))
     }
 }
 
+enum Stop {
+    End,
+    /// The cursor has come one stretch closer to the next span.
+    LongJump,
+    MoveBack,
+}
+
 impl<S: Fold> Cursor<S> {
-    /// Adds each span's fold to its state, up to the first span that moves back. Gives how many it did.
-    fn advance(&mut self, singles: &[S], spans: &[Span], states: &mut [S]) -> Result<usize> {
+    /// Adds each span's fold to its state. Gives how many it did, and why no more.
+    fn advance(&mut self, singles: &[S], spans: &[Span], states: &mut [S]) -> Result<(usize, Stop)> {
         for (done, (span, state)) in spans.iter().zip(states).enumerate() {
             let rows = span.rows();
             if rows.is_empty() {
                 continue;
             } else if rows.start < self.rows.start || rows.end < self.rows.end {
-                return Ok(done);
+                return Ok((done, Stop::MoveBack));
             } else if rows.start >= self.middle {
-                let mut suffix = S::EMPTY;
                 self.suffixes.truncate(0);
-                self.suffixes.push(suffix)?;
-                self.suffixes.extend(singles[rows.clone()].iter().rev().map(|single| {
+                self.suffixes.reserve(rows.len() + 1)?.push(S::EMPTY);
+                (self.middle, self.rest, self.rows.end) = (rows.end, S::EMPTY, rows.end);
+            }
+            let added = stretch(self.rows.end, rows.end);
+            self.rows = rows.start..added.end;
+            singles[added].iter().for_each(|&single| self.rest.absorb(single));
+            let folded_from = self.middle + 1 - self.suffixes.len();
+            if folded_from > rows.start {
+                let (start, mut suffix) = (
+                    rows.start.max(folded_from.saturating_sub(STRETCH_ROWS)),
+                    self.suffixes[self.suffixes.len() - 1],
+                );
+                self.suffixes.extend(singles[start..folded_from].iter().rev().map(|single| {
                     suffix = single.then(suffix);
                     suffix
                 }))?;
-                (self.middle, self.rest) = (rows.end, S::EMPTY);
-            } else {
-                singles[self.rows.end..rows.end].iter().for_each(|&single| self.rest.absorb(single));
             }
-            state.absorb(self.suffixes[self.middle - rows.start].then(self.rest));
-            self.rows = rows;
+            match self.suffixes.get(self.middle - rows.start) {
+                Some(suffix) if self.rows.end == rows.end => state.absorb(suffix.then(self.rest)),
+                _ => return Ok((done, Stop::LongJump)),
+            }
         }
-        Ok(spans.len())
+        Ok((spans.len(), Stop::End))
     }
 }
 

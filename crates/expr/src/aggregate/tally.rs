@@ -189,7 +189,9 @@ fn mode(_: &AggregateCall, tally: Collection) -> Result<Array> {
 fn mode_frames(input: Input) -> Result<Slider> {
     let (mut counted, limit) = (Counted::new(&input)?, if input.call.distinct { 1 } else { u32::MAX });
     let leaf = move |row: u32, count: u32| Least { key: -i64::from(count.min(limit)), row: row.into() };
-    Ok(Box::new(move |frames| Ok(Least::pick(&counted.states(frames, true, leaf), &input.arguments[0]))))
+    Ok(Box::new(move |frames| {
+        Ok(Some(Least::pick(&counted.states(frames, true, leaf), &input.arguments[0])))
+    }))
 }
 
 fn histogram(_: &AggregateCall, mut tally: Collection) -> Result<Array> {
@@ -216,7 +218,8 @@ fn entropy_frames(input: Input) -> Result<Slider> {
         let mut counts = super::sum_frames::count_distinct(input)?;
         return Ok(Box::new(move |frames| {
             let bits = |&count: &i32| f64::from(count.max(1)).log2();
-            Ok(Array::valid(counts(frames)?.integers().values().iter().map(bits).collect::<Buffer<f64>>()))
+            let all = |counts: Array| counts.integers().values().iter().map(bits).collect::<Buffer<f64>>();
+            Ok(counts(frames)?.map(all).map(Array::valid))
         }));
     }
     let mut counted = Counted::new(&input)?;
@@ -224,7 +227,7 @@ fn entropy_frames(input: Input) -> Result<Slider> {
     Ok(Box::new(move |frames| {
         let sums = counted.states(frames, true, |_, count| weighted(count));
         let bits = |(sum, size): (f64, u32)| (weighted(size) - sum) / f64::from(size.max(1));
-        Ok(Array::valid(sums.into_iter().zip(sizes(frames)).map(bits).collect::<Buffer<f64>>()))
+        Ok(Some(Array::valid(sums.into_iter().zip(sizes(frames)).map(bits).collect::<Buffer<f64>>())))
     }))
 }
 

@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use dunlin_expr::io::BoxFuture;
-use dunlin_vector::{Array, Batch, Block, Data, DataType, Integers, Range, Result, Value, Vector};
+use dunlin_expr::pace::in_stretches;
+use dunlin_vector::{
+    Array, Batch, Block, Data, DataType, Integers, Range, Result, Value, Vector, with_integers,
+};
 
 use super::index::Index;
 use super::sorted::{BuildBound, SortedRuns};
@@ -78,8 +81,11 @@ impl JoinBuild {
     pub(super) async fn build(&self, lends_strings: bool, context: &Context) -> Result<()> {
         let batch = self.rows.take_whole(&self.types, self.has_null_row, context).await?;
         let len = batch.len - usize::from(self.has_null_row);
-        let key_column = |key: &BuildKey| tightened(batch.columns[key.column].slice(0..len));
-        let keys = Batch::new(self.keys.iter().map(key_column).collect(), len);
+        let mut keys = Vec::new();
+        for key in &self.keys {
+            keys.push(tightened(batch.columns[key.column].slice(0..len)).await?);
+        }
+        let keys = Batch::new(keys, len);
         let nulls_match = self.keys.iter().map(|key| key.nulls_match).collect();
         let mut index = Index::build(keys.clone(), nulls_match, self.needs_rows, context).await?;
         for (key, values) in self.keys.iter().zip(&keys.columns) {
@@ -102,16 +108,26 @@ impl JoinBuild {
 }
 
 /// Filters leave ranges loose, and the range decides the kind of index.
-fn tightened(keys: Vector) -> Vector {
-    match keys {
-        Vector::Flat(array) => {
-            let validity = array.validity.clone().filter(|_| array.null_count() > 0);
-            let data =
-                if let Data::Integer(values) = &array.data { values.tightened().into() } else { array.data };
-            Array::new(data, validity).into()
+pub(super) async fn tightened(keys: Vector) -> Result<Vector> {
+    let Vector::Flat(array) = keys else { return Ok(keys) };
+    let (mut has_nulls, mut ranges) = (false, Vec::new());
+    in_stretches(array.len(), &mut |rows| {
+        let part = array.slice(rows);
+        has_nulls |= part.null_count() > 0;
+        if let Data::Integer(values) = &part.data {
+            ranges.push(values.tightened().range());
+        }
+        Ok(())
+    })
+    .await?;
+    let range = ranges.into_iter().reduce(|all, part| Some(all?.union(part?))).unwrap_or(Some(Range::ZERO));
+    let data = match array.data {
+        Data::Integer(values) => {
+            with_integers!(values, |values| Integers::with_range(values.clone(), range)).into()
         }
         other => other,
-    }
+    };
+    Ok(Array::new(data, array.validity.filter(|_| has_nulls)).into())
 }
 
 impl Describe for JoinBuild {

@@ -2,7 +2,10 @@
 //!
 //! No build value gets the least or the greatest integer, so a probe value may saturate.
 
-use dunlin_vector::{Array, Data, Vector, float_order};
+use dunlin_expr::pace::{self, in_stretches, joined};
+use dunlin_vector::{Array, Block, Data, Pool, Range, Result, Vector, float_order};
+
+use super::build::tightened;
 
 pub enum Scale {
     /// Floats, and integers that fit.
@@ -12,22 +15,23 @@ pub enum Scale {
 }
 
 impl Scale {
-    pub fn new(build: &Array) -> Self {
-        match &build.data {
-            Data::Float(_) => return Self::Direct,
-            Data::Integer(values) => {
-                let range = values.tightened().range();
-                if range.is_some_and(|range| range.min > i64::MIN + 1 && range.max < i64::MAX - 1) {
-                    return Self::Direct;
-                }
-            }
-            _ => {}
-        }
-        let text = comparable(build);
+    pub async fn new(build: &Vector, pool: &Pool) -> Result<Self> {
+        let build = tightened(pace::flat(build, pool).await?.into()).await?.into_flat();
+        let fits = |range: Range| range.min > i64::MIN + 1 && range.max < i64::MAX - 1;
+        let text = match &build.data {
+            Data::Float(_) => return Ok(Self::Direct),
+            Data::Integer(values) if values.range().is_some_and(fits) => return Ok(Self::Direct),
+            Data::String(_) => build,
+            _ => joined(build.len(), pool, &|rows| build.slice(rows).ordered_bytes().retained(pool)).await?,
+        };
+        let mut order = Block::with_capacity(pool, text.len())?;
+        in_stretches(text.len(), &mut |rows| {
+            rows.filter(|&row| text.is_valid(row)).try_for_each(|row| order.push(row as u32))
+        })
+        .await?;
         let strings = text.strings();
-        let mut order: Vec<u32> = (0..text.len() as u32).filter(|&row| text.is_valid(row as usize)).collect();
-        order.sort_unstable_by_key(|&row| strings.get(row as usize));
-        Self::Ranks(text.gather(&order))
+        pace::sort_by_key(&mut order, |&row: &u32| strings.get(row as usize)).await?;
+        Ok(Self::Ranks(joined(order.len(), pool, &|rows| Ok(text.gather(&order[rows]))).await?))
     }
 
     /// What NULLs get means nothing.

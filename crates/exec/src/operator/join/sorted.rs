@@ -16,6 +16,8 @@
 use std::sync::Arc;
 
 use dunlin_expr::Comparison;
+use dunlin_expr::io::BoxFuture;
+use dunlin_expr::pace::{filled, in_stretches, is_sorted_by_key, sort_by_key};
 use dunlin_vector::{Batch, Block, Result, Vector};
 
 use super::index::{Index, Matches};
@@ -73,50 +75,72 @@ impl SortedRuns {
         let (mut scales, mut numbers) = (Vec::new(), Vec::new());
         for bound in bounds {
             let column = rows.columns[bound.column].slice(0..keys.len);
-            let scale = Scale::new(&column.flat());
-            numbers.push((scale.numbers(&column), column.validity()));
+            let (scale, mut own) = (Scale::new(&column, pool).await?, Vec::with_capacity(keys.len));
+            in_stretches(keys.len, &mut |rows| {
+                own.extend(scale.numbers(&column.slice(rows)));
+                Ok(())
+            })
+            .await?;
+            numbers.push((own, column.validity()));
             scales.push((bound.comparison, scale));
         }
 
         let tasks = Arc::new(find_runs(index, keys, context.morsel_rows()).await);
-        let runs = tasks.clone();
-        let arrange_task = move |task: usize| {
-            let interval = |&row: &u32| {
-                let has_null =
-                    numbers.iter().flat_map(|(_, validity)| validity).any(|valid| !valid[row as usize]);
-                let [start, end] = [0, numbers.len() - 1].map(|bound| numbers[bound].0[row as usize]);
-                (!has_null).then_some(Interval { start, end, row })
-            };
-            Ok(Vec::from_iter(
-                runs[task].iter().map(|(_, rows)| layers(rows.iter().filter_map(interval).collect())),
-            ))
+        let (runs, numbers) = (tasks.clone(), Arc::new(numbers));
+        let arrange_task = move |task: usize| -> BoxFuture<'static, Result<Vec<Vec<Vec<Interval>>>>> {
+            let (runs, numbers) = (runs.clone(), numbers.clone());
+            Box::pin(async move {
+                let interval = |&row: &u32| {
+                    let has_null =
+                        numbers.iter().flat_map(|(_, validity)| validity).any(|valid| !valid[row as usize]);
+                    let [start, end] = [0, numbers.len() - 1].map(|bound| numbers[bound].0[row as usize]);
+                    (!has_null).then_some(Interval { start, end, row })
+                };
+                let mut arranged = Vec::new();
+                for (_, rows) in &runs[task] {
+                    let mut intervals = Vec::with_capacity(rows.len());
+                    in_stretches(rows.len(), &mut |part| {
+                        intervals.extend(rows[part].iter().filter_map(interval));
+                        Ok(())
+                    })
+                    .await?;
+                    arranged.push(layers(intervals).await?);
+                }
+                Ok(arranged)
+            })
         };
-        let arranged = context.map(tasks.len(), keys.len, arrange_task).await?;
+        let arranged = context.map_in_turns(tasks.len(), keys.len, Arc::new(arrange_task)).await?;
 
         let mut sorted = Self {
             bounds: scales,
-            starts: Block::filled(pool, positions, 0)?,
-            reaches: Block::filled(pool, positions, 0)?,
-            layer_lens: Block::filled(pool, positions, 0)?,
+            starts: filled(pool, positions, 0).await?,
+            reaches: filled(pool, positions, 0).await?,
+            layer_lens: filled(pool, positions, 0).await?,
         };
         for (runs, arranged) in tasks.iter().zip(arranged) {
             for (&(first, _), layers) in runs.iter().zip(arranged) {
-                layers.iter().fold(first, |position, layer| sorted.store(layer, position, &mut index.runs));
+                let mut position = first;
+                for layer in layers {
+                    sorted.store(&layer, position, &mut index.runs).await?;
+                    position += layer.len();
+                }
             }
             checkpoint().await;
         }
         Ok(Some(sorted))
     }
 
-    /// Gives the position after the layer.
-    fn store(&mut self, layer: &[Interval], first: usize, runs: &mut [u32]) -> usize {
+    async fn store(&mut self, layer: &[Interval], first: usize, runs: &mut [u32]) -> Result<()> {
         self.layer_lens[first] = layer.len() as u32;
         let mut reach = i64::MIN;
-        for (position, &Interval { start, end, row }) in (first..).zip(layer) {
-            reach = reach.max(end);
-            (self.starts[position], self.reaches[position], runs[position]) = (start, reach, row);
-        }
-        first + layer.len()
+        in_stretches(layer.len(), &mut |part| {
+            for (position, &Interval { start, end, row }) in (first + part.start..).zip(&layer[part]) {
+                reach = reach.max(end);
+                (self.starts[position], self.reaches[position], runs[position]) = (start, reach, row);
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// `values` has a column for each bound. A probe row may come out several times, once for each layer.
@@ -209,19 +233,24 @@ async fn find_runs(index: &Index, keys: &Batch, task_rows: usize) -> Vec<Vec<(us
 }
 
 /// Sorts by start, into layers in which few intervals end after those that follow them.
-fn layers(mut intervals: Vec<Interval>) -> Vec<Vec<Interval>> {
-    intervals.sort_unstable_by_key(|interval| (interval.start, interval.row));
+async fn layers(mut intervals: Vec<Interval>) -> Result<Vec<Vec<Interval>>> {
+    sort_by_key(&mut intervals, |interval: &Interval| (interval.start, interval.row)).await?;
     let mut layers = Vec::new();
-    while layers.len() + 1 < MAX_LAYERS && !intervals.is_sorted_by_key(|interval| interval.end) {
-        let (mut short, mut long) = (Vec::new(), Vec::new());
-        for (position, interval) in intervals.iter().enumerate() {
-            let following = intervals[position + 1..].iter().take(LOOKAHEAD);
-            let is_long = 2 * following.filter(|next| next.end < interval.end).count() >= LOOKAHEAD;
-            if is_long { long.push(*interval) } else { short.push(*interval) }
-        }
+    while layers.len() + 1 < MAX_LAYERS && !is_sorted_by_key(&intervals, |it: &Interval| it.end).await? {
+        let (mut short, mut long) = (Vec::with_capacity(intervals.len()), Vec::new());
+        in_stretches(intervals.len(), &mut |part| {
+            for (position, interval) in (part.start..).zip(&intervals[part]) {
+                let following = intervals[position + 1..].iter().take(LOOKAHEAD);
+                let is_long = 2 * following.filter(|next| next.end < interval.end).count() >= LOOKAHEAD;
+                if is_long { long.push(*interval) } else { short.push(*interval) }
+            }
+            Ok(())
+        })
+        .await?;
+        short.shrink_to_fit();
         layers.push(short);
         intervals = long;
     }
     layers.extend((!intervals.is_empty()).then_some(intervals));
-    layers
+    Ok(layers)
 }

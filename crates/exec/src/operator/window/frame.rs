@@ -1,5 +1,6 @@
 //! Works out each row's frame as positions in the run.
 
+use dunlin_expr::pace::{flat, in_stretches};
 use dunlin_expr::window::{Bound, Exclusion, Frame, Unit};
 use dunlin_vector::{
     Array, Batch, Block, Buffer, Data, Integer, Integers, Pool, Result, Span, Vector, Width, bail,
@@ -26,9 +27,15 @@ enum Edge {
 
 impl Framer {
     /// `order` is the first key of ORDER BY.
-    pub fn new(frame: &Frame<Operand>, run: &Batch, order: Option<&SortColumn>, pool: &Pool) -> Result<Self> {
-        let edge = |bound: &Bound<Operand>| -> Result<Edge> {
-            Ok(match *bound {
+    pub async fn new(
+        frame: &Frame<Operand>,
+        run: &Batch,
+        order: Option<&SortColumn>,
+        pool: &Pool,
+    ) -> Result<Self> {
+        let mut edges = [Edge::Unbounded, Edge::Unbounded];
+        for (edge, bound) in edges.iter_mut().zip([&frame.start, &frame.end]) {
+            *edge = match *bound {
                 Bound::Unbounded => Edge::Unbounded,
                 Bound::CurrentRow => Edge::CurrentRow,
                 Bound::Offset { ref distance, follows } => {
@@ -36,21 +43,12 @@ impl Framer {
                 }
                 Bound::Value { ref key, ref limit, follows } => {
                     let order = *order.expect("the binder asks for a key");
-                    Edge::Value(Search::new(
-                        &key.of(run).flat(),
-                        &limit.of(run).flat(),
-                        follows,
-                        order,
-                        pool,
-                    )?)
+                    let (keys, limits) = (flat(&key.of(run), pool).await?, flat(&limit.of(run), pool).await?);
+                    Edge::Value(Search::new(&keys, &limits, follows, order, pool).await?)
                 }
-            })
-        };
-        Ok(Self {
-            unit: frame.unit,
-            edges: [edge(&frame.start)?, edge(&frame.end)?],
-            exclusion: frame.exclusion,
-        })
+            };
+        }
+        Ok(Self { unit: frame.unit, edges, exclusion: frame.exclusion })
     }
 
     pub fn frames(&self, places: &Places, layout: &Layout) -> Result<Vec<Vec<Span>>> {
@@ -129,13 +127,21 @@ struct Search {
 }
 
 impl Search {
-    fn new(keys: &Array, limits: &Array, follows: bool, order: SortColumn, pool: &Pool) -> Result<Self> {
+    async fn new(
+        keys: &Array,
+        limits: &Array,
+        follows: bool,
+        order: SortColumn,
+        pool: &Pool,
+    ) -> Result<Self> {
         let is_wide = |array: &Array| match &array.data {
             Data::Integer(values) => values.range().is_none(),
             other => matches!(other, Data::Interval(_)),
         };
-        let convert = if is_wide(keys) || is_wide(limits) { ascending::<i128> } else { ascending::<i64> };
-        let [own, reached] = convert(keys, limits, follows, order.descending, pool)?;
+        let [own, reached] = match is_wide(keys) || is_wide(limits) {
+            true => ascending::<i128>(keys, limits, follows, order.descending, pool).await?,
+            false => ascending::<i64>(keys, limits, follows, order.descending, pool).await?,
+        };
         Ok(Self {
             keys: own,
             limits: reached,
@@ -182,32 +188,40 @@ impl Search {
 }
 
 /// Converts keys and limits, and checks that each limit lies on the proper side of its key.
-fn ascending<T: Integer + std::ops::Not<Output = T>>(
+async fn ascending<T: Integer + std::ops::Not<Output = T>>(
     keys: &Array,
     limits: &Array,
     follows: bool,
     descending: bool,
     pool: &Pool,
 ) -> Result<[Integers; 2]> {
-    let convert = |array: &Array| -> Result<Block<T>> {
-        let mut words = Block::with_capacity(pool, array.len())?;
+    let append = |words: &mut Block<T>, array: Array| -> Result<()> {
+        let start = words.len();
         match &array.data {
             Data::Float(values) => words.extend(values.iter().map(|&value| float_order(value).to()))?,
             Data::Interval(values) => words.extend(values.iter().map(|value| value.total_micros().to()))?,
             _ => T::append(array.integers(), words.reserve(array.len())?),
         }
         if descending {
-            words.iter_mut().for_each(|word| *word = !*word);
+            words[start..].iter_mut().for_each(|word| *word = !*word);
         }
-        Ok(words)
+        Ok(())
     };
-    let (own, reached) = (convert(keys)?, convert(limits)?);
-    let is_wrong = |(row, (key, limit)): (usize, (&T, &T))| {
-        keys.is_valid(row) && (!limits.is_valid(row) || if follows { limit < key } else { limit > key })
-    };
-    if own.iter().zip(reached.iter()).enumerate().any(is_wrong) {
-        bail!(Conversion, "the offset of a window's frame cannot be NULL or negative");
-    }
+    let (mut own, mut reached) =
+        (Block::with_capacity(pool, keys.len())?, Block::with_capacity(pool, keys.len())?);
+    in_stretches(keys.len(), &mut |mut rows| {
+        append(&mut own, keys.slice(rows.clone()))?;
+        append(&mut reached, limits.slice(rows.clone()))?;
+        let is_wrong = |row: usize| {
+            let (key, limit) = (own[row], reached[row]);
+            keys.is_valid(row) && (!limits.is_valid(row) || if follows { limit < key } else { limit > key })
+        };
+        if rows.any(is_wrong) {
+            bail!(Conversion, "the offset of a window's frame cannot be NULL or negative");
+        }
+        Ok(())
+    })
+    .await?;
     let range = (T::WIDTH < Width::I128).then_some(dunlin_vector::Range::new(i64::MIN, i64::MAX));
     Ok([own, reached].map(|words| Integers::with_range(words.freeze(), range)))
 }

@@ -29,25 +29,39 @@ pub struct Evaluator {
     /// Under IGNORE NULLS, the rows that have a value, unless all do.
     present: Option<Subset>,
     aggregator: Option<FrameAggregator>,
+    /// The latest results of the aggregator, and the first of their rows.
+    aggregates: Option<(u32, Array)>,
 }
 
 impl Evaluator {
-    pub fn new(plan: &CallPlan, run: &Batch, order: Option<&SortColumn>, pool: &Pool) -> Result<Self> {
+    pub async fn new(plan: &CallPlan, run: &Batch, order: Option<&SortColumn>, pool: &Pool) -> Result<Self> {
         let operands: Vec<Vector> = plan.operands.iter().map(|operand| operand.of(run)).collect();
         let mut aggregator = None;
         if let Function::Aggregate(call) = &plan.call.function {
             let (arguments, filter) = operands.split_at(call.arguments.len());
             // Counts have a quicker way, and the others then need no more memory than GROUP BY does.
             let are_disjoint = plan.frame.is_whole() && call.name != "count";
-            aggregator =
-                Some(FrameAggregator::new(call, arguments, filter.first(), run.len, are_disjoint, pool)?);
+            aggregator = Some(
+                FrameAggregator::new(call, arguments, filter.first(), run.len, are_disjoint, pool).await?,
+            );
         }
-        let present = Subset::of(plan.call.ignores_nulls.then(|| operands[0].validity()).flatten(), pool)?;
-        let framer = Framer::new(&plan.frame, run, order, pool)?;
-        Ok(Self { function: plan.call.function.clone(), operands, framer, present, aggregator })
+        let present = Subset::of(&operands[..usize::from(plan.call.ignores_nulls)], None, pool).await?;
+        let framer = Framer::new(&plan.frame, run, order, pool).await?;
+        let function = plan.call.function.clone();
+        Ok(Self { function, operands, framer, present, aggregator, aggregates: None })
     }
 
-    pub fn evaluate(&mut self, places: &Places, layout: &Layout) -> Result<Array> {
+    /// Works on an aggregate for a short while, and returns whether the rows can now be evaluated.
+    pub fn prepare(&mut self, places: &Places, layout: &Layout) -> Result<bool> {
+        let Some(aggregator) = &mut self.aggregator else { return Ok(true) };
+        if self.aggregates.as_ref().is_none_or(|(first, _)| *first != places.rows.start) {
+            let results = aggregator.evaluate(&self.framer.frames(places, layout)?)?;
+            self.aggregates = results.map(|results| (places.rows.start, results));
+        }
+        Ok(self.aggregates.is_some())
+    }
+
+    pub fn evaluate(&self, places: &Places, layout: &Layout) -> Result<Array> {
         let peer_starts = || places.iter().zip(layout.peers.starts_of(&places.peer_groups));
         Ok(match self.function {
             Function::RowNumber => {
@@ -70,10 +84,7 @@ impl Evaluator {
             Function::FirstValue | Function::LastValue | Function::NthValue => {
                 self.in_frames(&self.framer.frames(places, layout)?, places)
             }
-            Function::Aggregate(_) => {
-                let aggregator = self.aggregator.as_mut().expect("an aggregate has one");
-                aggregator.evaluate(&self.framer.frames(places, layout)?)?
-            }
+            Function::Aggregate(_) => self.aggregates.clone().expect("they are prepared").1,
         })
     }
 

@@ -13,6 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use dunlin_expr::io::BoxFuture;
+use dunlin_expr::pace::STRETCH_ROWS;
 use dunlin_expr::source::{self, Morsel, Scan};
 use dunlin_expr::window::{Frame, WindowCall};
 use dunlin_vector::{Array, Batch, Data, Reservation, Result, Vector, View};
@@ -20,6 +21,7 @@ use dunlin_vector::{Array, Batch, Data, Reservation, Result, Vector, View};
 use self::functions::Evaluator;
 use self::layout::Layout;
 pub use self::leaders::MAX_LEADERS;
+use super::collect::concat_in_turns;
 use super::sort::Sort;
 use crate::Context;
 use crate::pipeline::{Describe, Origin, Sink, Started, Writer};
@@ -28,6 +30,8 @@ use crate::scheduler::{checkpoint, end_turn};
 
 /// Computing a function for a row costs about as much as passing it through this many simple operators.
 const CALL_COST: usize = 4;
+/// A longer run is read in parts, which must then be joined.
+const READ_STRETCHES: usize = 4;
 
 /// Gives the sort's columns, and then one for each call.
 #[derive(Clone)]
@@ -107,25 +111,20 @@ impl Runs {
     async fn read(&self, mut morsel: Box<dyn Morsel>) -> Result<(Batch, Reservation)> {
         let (pool, mut parts) = (&self.context.pool, Vec::new());
         let mut memory = Reservation::new(pool);
-        while let Some(source::Window { rows, .. }) = morsel.advance(i32::MAX as usize)? {
+        while let Some(source::Window { rows, .. }) = morsel.advance(READ_STRETCHES * STRETCH_ROWS)? {
             let mut columns = Vec::new();
             for column in 0..self.window.sort.types.len() {
                 let column = morsel.read(column, None)?;
                 memory.resize(memory.bytes().saturating_add(own_bytes(&column)))?;
                 columns.push(column);
-                self.pause(rows).await;
+                if rows > self.context.morsel_rows() { end_turn().await } else { checkpoint().await }
             }
             parts.push(Batch::new(columns, rows));
         }
         Ok(match parts.len() {
             0 | 1 => (parts.pop().unwrap_or_default(), memory),
-            _ => (Batch::concat(&parts, pool)?, Reservation::new(pool)),
+            _ => (concat_in_turns(parts, &self.context).await?, Reservation::new(pool)),
         })
-    }
-
-    /// Lets other work run after a pass over this many rows.
-    async fn pause(&self, rows: usize) {
-        if rows > self.context.morsel_rows() { end_turn().await } else { checkpoint().await }
     }
 
     async fn prepare(&self, sorted: Box<dyn Morsel>) -> Result<Run> {
@@ -137,10 +136,10 @@ impl Runs {
             Layout::new(&rows, partition, if needs_peers { order } else { &[] }, &self.context).await?;
         let mut evaluators = Vec::new();
         for plan in calls.iter().filter(|_| rows.len > 0) {
-            evaluators.push(Evaluator::new(plan, &rows, order.first(), &self.context.pool)?);
-            self.pause(rows.len).await;
+            evaluators.push(Evaluator::new(plan, &rows, order.first(), &self.context.pool).await?);
+            checkpoint().await;
         }
-        Ok(Run { rows, layout, evaluators, current: 0..0, places: None, _memory: memory })
+        Ok(Run { rows, layout, evaluators, current: 0..0, places: None, is_waiting: false, _memory: memory })
     }
 }
 
@@ -179,23 +178,35 @@ struct Run {
     layout: Layout,
     evaluators: Vec<Evaluator>,
     current: Range<usize>,
-    /// Those of the current rows, once a function has needed them.
+    /// Those of the current rows, if there are any.
     places: Option<layout::Places>,
+    /// Whether an aggregate has more to do for the current rows.
+    is_waiting: bool,
     _memory: Reservation,
 }
 
 impl Morsel for Run {
     fn advance(&mut self, max_rows: usize) -> Result<Option<source::Window>> {
-        self.current = self.current.end..self.rows.len.min(self.current.end + max_rows);
-        self.places = None;
-        Ok((!self.current.is_empty()).then(|| source::Window::full(self.current.len())))
+        if !self.is_waiting {
+            self.current = self.current.end..self.rows.len.min(self.current.end + max_rows);
+            self.places = (!self.current.is_empty()).then(|| self.layout.places(self.current.clone()));
+        }
+        let Some(places) = &self.places else { return Ok(None) };
+        // A long frame takes several calls, and a window of no rows lets the worker pause between them.
+        for evaluator in &mut self.evaluators {
+            self.is_waiting = !evaluator.prepare(places, &self.layout)?;
+            if self.is_waiting {
+                return Ok(Some(source::Window::full(0)));
+            }
+        }
+        Ok(Some(source::Window::full(self.current.len())))
     }
 
     fn read(&mut self, column: usize, selection: Option<&[u32]>) -> Result<Vector> {
         let values = match column.checked_sub(self.rows.columns.len()) {
             None => self.rows.columns[column].slice(self.current.clone()),
             Some(call) => {
-                let places = self.places.get_or_insert_with(|| self.layout.places(self.current.clone()));
+                let places = self.places.as_ref().expect("there are current rows");
                 self.evaluators[call].evaluate(places, &self.layout)?.into()
             }
         };
