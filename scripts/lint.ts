@@ -1,8 +1,15 @@
 // npm run lint: formatting, lints and types. It needs nothing that a build makes.
 
-import { run } from './shell.ts';
+import { spawnSync } from 'node:child_process';
+import { root, run } from './shell.ts';
 import { WASM_TARGET, wasmToolchain } from './toolchain.ts';
 import { cargoEnvironment } from './wasm.ts';
+
+const search = ['grep', '--no-index', '--exclude-standard', '-nIE', '^(<{7}|>{7}) '];
+const markers = spawnSync('git', search, { cwd: root, encoding: 'utf8' });
+// It is 1 where nothing matches.
+if (markers.status !== 1)
+  throw new Error(`The check for merge markers failed:\n${markers.stdout}${markers.stderr}`);
 
 run('cargo', ['fmt', '--all', '--check']);
 run('npx', ['tsc']);
