@@ -67,6 +67,29 @@ export const VIEWS: Cases = {
     assert.deepEqual([await marks('bar'), await note()], [40, 'The 40 largest of 1,001.']);
   },
 
+  async 'Cancel stops a result on its way back into the engine, and the next try goes on'({ user, page }) {
+    await user.run("SELECT 'team ' || i // 250000 AS team FROM range(500000) t(i)");
+    // Cancel is pressed as the first batch leaves for the worker.
+    await page.evaluate(`{
+      const post = Worker.prototype.postMessage;
+      window.inserts = 0;
+      Worker.prototype.postMessage = function (message, ...rest) {
+        if (JSON.stringify(message, (_, value) => ArrayBuffer.isView(value) ? 0 : value).includes('"insert"') && ++inserts === 1)
+          document.getElementById('cancel').click();
+        post.call(this, message, ...rest);
+      };
+      window.restore = () => (Worker.prototype.postMessage = post);
+    }`);
+    await user.view('Chart');
+    assert.match(await page.innerText('#chart-panel .placeholder'), /^Cancelled/);
+    assert.equal(await page.evaluate('inserts'), 1);
+    await user.press('Try again');
+    await page.waitForSelector(BARS);
+    assert.ok(await page.evaluate('restore(), inserts > 1'));
+    const widths = await page.$$eval(BARS, (bars) => bars.map((bar) => bar.getAttribute('width')));
+    assert.deepEqual(widths, [widths[0], widths[0]]);
+  },
+
   async 'the plan shows rows and exchanges, and the timeline shows each worker'({ user, page }) {
     await user.type(
       'SELECT i % 3, count(*) FROM range(2000000) a(i) JOIN range(10) b(j) ON i % 100 = j GROUP BY 1',

@@ -28,6 +28,8 @@ export class Answer {
   /** As the user has sorted the table. */
   order?: Order;
   private copy?: Promise<Connection>;
+  /** One for each batch that is in the copy, or on its way. */
+  private readonly inserts: (Promise<unknown> | undefined)[] = [];
   private users = 0;
   private isReleased = false;
 
@@ -41,7 +43,7 @@ export class Answer {
    * The rows on show go back into the engine where they can, so that a chart or download agrees with the table
    * even if the query is slow or random, or its tables have changed. Otherwise the query runs again.
    */
-  async use<T>(work: (source: ResultSource) => Promise<T>): Promise<T> {
+  async use<T>(signal: AbortSignal, work: (source: ResultSource) => Promise<T>): Promise<T> {
     const { fields } = this.rows;
     const alias = `AS result(${fields.map((_, column) => columnName(column)).join(', ')})`;
     const names = new Set(fields.map(({ name }) => name.toLowerCase().replace(/:\d+$/, '')));
@@ -52,7 +54,7 @@ export class Answer {
     }
     this.users++;
     try {
-      return await work({ connection: await (this.copy ??= this.copyRows()), from: `temp.result ${alias}` });
+      return await work({ connection: await this.copyRows(signal), from: `temp.result ${alias}` });
     } finally {
       this.users--;
       if (this.isReleased) this.release();
@@ -65,8 +67,21 @@ export class Answer {
     if (this.users === 0) void this.copy?.then((connection) => connection.close());
   }
 
+  /** A copy that was stopped goes on from there for whoever needs it next. */
+  private async copyRows(signal: AbortSignal): Promise<Connection> {
+    const connection = await (this.copy ??= this.createTable());
+    for (const [at, batch] of this.rows.batches.entries()) {
+      signal.throwIfAborted();
+      await (this.inserts[at] ??= connection.insert('temp.result', batch).catch((error: unknown) => {
+        this.inserts[at] = undefined;
+        throw error;
+      }));
+    }
+    return connection;
+  }
+
   /** A connection of its own keeps the table out of the user's sight and transactions. */
-  private async copyRows(): Promise<Connection> {
+  private async createTable(): Promise<Connection> {
     const connection = this.engine.database.connect();
     // Arrow alone would lose some types, such as UUID.
     const columns = this.rows.fields.map(
@@ -74,7 +89,6 @@ export class Answer {
     );
     try {
       await connection.exec(`CREATE TEMP TABLE result (${columns.join(', ')})`);
-      for (const batch of this.rows.batches) await connection.insert('temp.result', batch);
       return connection;
     } catch (error) {
       this.copy = undefined;

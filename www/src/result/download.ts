@@ -27,7 +27,7 @@ export async function download(answer: Answer, format: keyof typeof FORMATS, wat
   const columns = answer.rows.fields.map(
     (field, column) => `result.${columnName(column)} AS ${quoted(field.name)}`,
   );
-  await answer.use(async ({ connection, from }) => {
+  await answer.use(watch.signal, async ({ connection, from }) => {
     const query = `SELECT ${columns.join(', ')} FROM ${from} ${orderClause(answer.order)}`;
     await connection.register(name, sink);
     try {

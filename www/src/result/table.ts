@@ -49,7 +49,7 @@ export class TableView {
 
   private async sort(order: Order, watch: Watch): Promise<void> {
     const rows = new Rows(this.answer.rows.fields);
-    await this.answer.use(({ connection, from }) => {
+    await this.answer.use(watch.signal, ({ connection, from }) => {
       const batches = connection.stream(`FROM ${from} ${orderClause(order)}`, [], { ...watch, exact: true });
       return fill(rows, batches, () => {});
     });

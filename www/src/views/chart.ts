@@ -105,7 +105,7 @@ export const chartView: View = (panel, { answer, draw }) => {
     draw(canvas, async (watch) => {
       const [{ plot }, data] = await Promise.all([
         import(/* webpackChunkName: "chart" */ './chart-plot.ts'),
-        answer.use((source) => chartData(source, fields, choice, watch)),
+        answer.use(watch.signal, (source) => chartData(source, fields, choice, watch)),
       ]);
       if (data.marks.length === 0) return placeholder('These columns have no values to draw.');
       return fitting(data.notes.join(' '), (size) => plot(data, choice, fields, size));
