@@ -78,6 +78,9 @@ impl Trial<'_> {
         } else if self.width > 1 && self.fits(first) {
             names.truncate(self.width);
         }
+        while declared_width.is_some_and(|width| names.len() > width)
+            && names.pop_if(|name| name.is_empty()).is_some()
+        {}
         let widest = table.iter().map(|row| row.cells.len()).max().filter(|_| options.null_padding);
         let width = declared_width.or(widest).unwrap_or(names.len());
         // A header of another width than `columns` is left in, for the scan to report.

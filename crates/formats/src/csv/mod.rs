@@ -2,7 +2,7 @@
 //!
 //! Opening a file reads its first lines to find the table (`layout`, `trial`, `header`) and to
 //! guess its types (`survey`, `evidence`). A `scan` then finds field boundaries (`tokenizer`, `rows`) and
-//! converts the columns that it was asked for (`convert`). `source` tells how guesses are confirmed or revised.
+//! converts the columns that it was asked for (`convert`). `crate::guess` tells how guesses are confirmed or revised.
 
 mod column;
 mod convert;

@@ -14,6 +14,7 @@ use super::convert::{Fields, Misfit};
 use super::rejected::drop_misfits;
 use super::rows::{Chunk, Rows, Table};
 use super::source::CsvSource;
+use crate::guess::Checks;
 use crate::stream::{Relay, Taken};
 
 /// Read past a morsel's range for the end of its last record. A longer one costs a survey.
@@ -27,10 +28,7 @@ pub struct CsvScan {
     source: Arc<CsvSource>,
     file: File,
     columns: Vec<usize>,
-    /// Those of `columns`, by position, whose every value must be checked.
-    unconfirmed: Vec<usize>,
-    is_tentative: bool,
-    stream_morsels: Option<usize>,
+    checks: Checks,
     progress: Mutex<Progress>,
     relay: Relay,
 }
@@ -44,19 +42,12 @@ struct Progress {
 
 impl CsvScan {
     pub fn new(source: Arc<CsvSource>, columns: &[usize]) -> Self {
-        let confirmed = source.confirmed.lock().unwrap();
-        let unconfirmed: Vec<_> =
-            (0..columns.len()).filter(|&index| !confirmed.columns[columns[index]]).collect();
-        let is_tentative = confirmed.rows.is_none() || !unconfirmed.is_empty();
-        let stream_morsels = confirmed.stream_morsels;
-        drop(confirmed);
         Self {
             file: source.input.file.with_own_count(),
+            checks: source.checks(columns),
             source,
             columns: columns.to_vec(),
-            unconfirmed,
-            is_tentative,
-            stream_morsels,
+
             progress: Mutex::default(),
             relay: Relay::default(),
         }
@@ -110,7 +101,7 @@ impl CsvScan {
             Ok(match turn.take(morsel, open, table, table.options.morsel_bytes).await? {
                 Taken::Text(text) => self.morsel(text.into(), None),
                 Taken::End(count) => {
-                    self.source.confirmed.lock().unwrap().stream_morsels = Some(count);
+                    self.source.note_stream_morsels(count);
                     None
                 }
                 Taken::Nothing => None,
@@ -126,7 +117,7 @@ impl Scan for CsvScan {
         let CsvSource { input, survey, .. } = &*self.source;
         let step = input.table.options.morsel_bytes as u64;
         match &survey.splits {
-            _ if !input.is_seekable => self.stream_morsels,
+            _ if !input.is_seekable => self.checks.stream_morsels,
             Some(splits) => Some(splits.len() - 1),
             None => Some((input.file.size() - input.start.offset).div_ceil(step) as usize),
         }
@@ -157,7 +148,7 @@ impl Scan for CsvScan {
     }
 
     fn is_tentative(&self) -> bool {
-        self.is_tentative
+        self.checks.is_tentative
     }
 
     fn finish(&self) -> Result<()> {
@@ -166,9 +157,7 @@ impl Scan for CsvScan {
         {
             return Err(self.source.disprove());
         }
-        let mut confirmed = self.source.confirmed.lock().unwrap();
-        confirmed.rows = Some(*rows);
-        self.columns.iter().for_each(|&column| confirmed.columns[column] = true);
+        self.source.confirm(*rows, &self.columns);
         Ok(())
     }
 }
@@ -265,8 +254,8 @@ impl Morsel for CsvMorsel {
             Err(_) if self.guessed.is_some() => return Err(self.scan.source.disprove()),
             Err(error) => return Err(error),
         }
-        for index in 0..self.scan.unconfirmed.len() {
-            let column = self.scan.unconfirmed[index];
+        for index in 0..self.scan.checks.unconfirmed.len() {
+            let column = self.scan.checks.unconfirmed[index];
             self.checked[column] = Some(self.convert(column, None)?);
         }
         Ok(Some(Window::full(self.rows.len())))

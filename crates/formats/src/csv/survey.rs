@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use dunlin_expr::io::File;
-use dunlin_vector::{BATCH_ROWS, Cached, DataType, Error, Field, Pool, Result, bail, error};
+use dunlin_vector::{BATCH_ROWS, Cached, DataType, Error, Field, Pool, Result, Span, bail, error};
 
 use super::column::Column;
 use super::convert::{Fields, can_convert_to};
 use super::evidence::{Evidence, Locale};
 use super::layout::Layout;
 use super::options::Options;
-use super::rows::{Chunk, Rows, Table};
+use super::rows::{ABSENT, Chunk, Rows, Table};
 use crate::names::UniqueNames;
 use crate::rejects::Rejects;
 use crate::stream::{STEP_BYTES, Split, TextStream, count_lines};
@@ -27,6 +27,9 @@ pub struct Input {
     pub table: Table,
     pub names: Vec<String>,
     declared: Vec<Option<DataType>>,
+    /// Columns after these have no name in the header or the options. If they are empty too, they are only
+    /// delimiters at the ends of lines.
+    named_width: usize,
     /// Where the first row of data is.
     pub start: Split,
     pub is_seekable: bool,
@@ -68,6 +71,7 @@ impl Input {
         stream.skip(layout.data_start);
         let names = column_names(&layout, &options).map_err(|error| error.within(&name))?;
         let declared = declared_types(&names, &options).map_err(|error| error.within(&name))?;
+        let named_width = named_width(&layout, &names, &options);
         let table = Table { name, dialect: layout.dialect, width: layout.width, options };
         let input = Self {
             file,
@@ -75,6 +79,7 @@ impl Input {
             table,
             names,
             declared,
+            named_width,
             start: stream.next,
             is_seekable: stream.is_seekable(),
             skipped_lines,
@@ -122,6 +127,18 @@ fn column_names(layout: &Layout, options: &Options) -> Result<Vec<String>> {
     Ok((0..layout.width).map(name).collect())
 }
 
+fn named_width(layout: &Layout, names: &[String], options: &Options) -> usize {
+    let Some(header) = layout.header.as_ref().filter(|_| options.columns.is_none()) else {
+        return layout.width;
+    };
+    let is_named = |&index: &usize| {
+        index < options.names.len().max(options.types_by_position.len())
+            || header.get(index).is_some_and(|name| !name.is_empty())
+            || options.types_by_name.iter().any(|field| field.name.eq_ignore_ascii_case(&names[index]))
+    };
+    (0..layout.width).rfind(is_named).map_or(layout.width, |last| last + 1)
+}
+
 fn declared_types(names: &[String], options: &Options) -> Result<Vec<Option<DataType>>> {
     let mut types = vec![options.all_varchar.then_some(DataType::Varchar); names.len()];
     let of_columns = options.columns.iter().flatten().map(|field| &field.data_type);
@@ -163,13 +180,14 @@ pub struct Survey {
 impl Survey {
     /// Reads `sample_rows` rows, and on for as long as some column is undecided.
     pub async fn take(input: &Input, mut stream: TextStream, sample_rows: u64) -> Result<Self> {
-        let Input { table, declared, .. } = input;
+        let &Input { ref table, ref declared, named_width, .. } = input;
         let options = &table.options;
         let mut evidence = vec![Evidence::new(options); table.width];
-        let mut watched: Vec<_> =
-            (0..table.width).filter(|&column| declared[column] != Some(DataType::Varchar)).collect();
+        let mut watched: Vec<_> = (0..table.width)
+            .filter(|&column| declared[column] != Some(DataType::Varchar) || column >= named_width)
+            .collect();
         let (mut splits, mut rows, sample) = (vec![stream.next], 0, Cached::empty());
-        let mut skipped_any = false;
+        let (mut skipped_any, mut width) = (false, named_width);
         loop {
             // The first chunk is what has been read already, so that a sample costs one request.
             let at_hand = if splits.len() == 1 { stream.pending.len().saturating_sub(1) } else { 0 };
@@ -183,7 +201,7 @@ impl Survey {
                 sample.store(&input.pool, chunk.clone());
             }
             splits.push(stream.next);
-            rows += observe(table, chunk, &watched, &mut evidence)?;
+            rows += observe(table, chunk, &watched, &mut evidence, &mut width)?;
             watched.retain(|&column| !evidence[column].is_text());
             let is_enough =
                 rows >= sample_rows || (sample_rows < u64::MAX && stream.next.offset > MAX_SAMPLE_BYTES);
@@ -202,7 +220,8 @@ impl Survey {
             let (detected, spelling) = evidence.conclude(locale, options);
             Column { data_type: declared.clone().unwrap_or(detected), spelling, declared: declared.is_some() }
         };
-        let columns = evidence.iter().zip(declared).map(column).collect();
+        // An empty column has been watched to the end of the file.
+        let columns = evidence[..width].iter().zip(declared).map(column).collect();
         let at_end = stream.is_drained && stream.pending.is_empty();
         let read = (stream.next.offset - input.start.offset) as f64;
         let scale = if at_end { 1.0 } else { (stream.estimated_len() - input.start.offset as f64) / read };
@@ -221,8 +240,15 @@ impl Survey {
     }
 }
 
-/// Adds a chunk's values to the evidence of some columns, and counts its rows.
-fn observe(table: &Table, chunk: Chunk, columns: &[usize], evidence: &mut [Evidence]) -> Result<u64> {
+/// Adds a chunk's values to the evidence of some columns, and counts its rows. `width` grows to take in
+/// each column that has any text.
+fn observe(
+    table: &Table,
+    chunk: Chunk,
+    columns: &[usize],
+    evidence: &mut [Evidence],
+    width: &mut usize,
+) -> Result<u64> {
     let (mut rows, mut count) = (Rows::new(chunk), 0);
     let (mut spans, mut scratch) = (Vec::new(), Vec::new());
     while rows.advance(table, BATCH_ROWS)? {
@@ -230,6 +256,12 @@ fn observe(table: &Table, chunk: Chunk, columns: &[usize], evidence: &mut [Evide
         for &column in columns {
             rows.spans(column, None, &mut spans);
             let fields = Fields { table, text: &rows.chunk.text, spans: &spans };
+            let is_filled = |&span: &Span| {
+                span != ABSENT && !table.dialect.unquote(&fields.text[span.rows()]).0.trim_ascii().is_empty()
+            };
+            if column >= *width && spans.iter().any(is_filled) {
+                *width = column + 1;
+            }
             for value in spans.iter().filter_map(|&span| fields.value(span)) {
                 if evidence[column].is_text() {
                     break;

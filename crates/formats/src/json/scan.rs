@@ -14,6 +14,7 @@ use dunlin_vector::{Array, Error, Result, Span, Vector, error};
 use super::convert::{Converter, repeated_key};
 use super::records::{Fault, Records};
 use super::source::JsonSource;
+use crate::guess::Checks;
 use crate::stream::{Relay, Taken, Text};
 
 /// Read past a morsel's range for the end of its last line. A longer one costs another read.
@@ -29,10 +30,7 @@ pub struct JsonScan {
     columns: Vec<usize>,
     /// For each column of the source, where it is among `columns`.
     positions: Vec<Option<usize>>,
-    /// Those of `columns`, by position, whose every value must be checked.
-    unconfirmed: Vec<usize>,
-    is_tentative: bool,
-    stream_morsels: Option<usize>,
+    checks: Checks,
     rows: AtomicU64,
     relay: Relay,
 }
@@ -41,22 +39,14 @@ type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 impl JsonScan {
     pub fn new(source: Arc<JsonSource>, columns: &[usize]) -> Self {
-        let confirmed = source.confirmed.lock().unwrap();
-        let unconfirmed: Vec<_> =
-            (0..columns.len()).filter(|&index| !confirmed.columns[columns[index]]).collect();
-        let (is_tentative, stream_morsels) =
-            (confirmed.rows.is_none() || !unconfirmed.is_empty(), confirmed.stream_morsels);
-        let mut positions = vec![None; confirmed.columns.len()];
+        let mut positions = vec![None; source.fields().len()];
         columns.iter().enumerate().for_each(|(position, &column)| positions[column] = Some(position));
-        drop(confirmed);
         Self {
             file: source.input.file.with_own_count(),
+            checks: source.checks(columns),
             source,
             columns: columns.to_vec(),
             positions,
-            unconfirmed,
-            is_tentative,
-            stream_morsels,
             rows: 0.into(),
             relay: Relay::default(),
         }
@@ -112,7 +102,7 @@ impl JsonScan {
                     let (line, records) = (text.start.line, input.records(text));
                     return self.morsel(records, Some(line));
                 }
-                Ok(Taken::End(count)) => self.source.confirmed.lock().unwrap().stream_morsels = Some(count),
+                Ok(Taken::End(count)) => self.source.note_stream_morsels(count),
                 Ok(Taken::Nothing) => {}
                 Err(error) => return Err(error),
             }
@@ -130,7 +120,7 @@ impl Scan for JsonScan {
                 Some((input.file.size() - input.start.offset).div_ceil(input.options.morsel_bytes as u64)
                     as usize)
             }
-            _ => self.stream_morsels,
+            _ => self.checks.stream_morsels,
         }
     }
 
@@ -158,13 +148,11 @@ impl Scan for JsonScan {
     }
 
     fn is_tentative(&self) -> bool {
-        self.is_tentative
+        self.checks.is_tentative
     }
 
     fn finish(&self) -> Result<()> {
-        let mut confirmed = self.source.confirmed.lock().unwrap();
-        confirmed.rows = Some(self.rows.load(Relaxed));
-        self.columns.iter().for_each(|&column| confirmed.columns[column] = true);
+        self.source.confirm(self.rows.load(Relaxed), &self.columns);
         Ok(())
     }
 }
@@ -261,7 +249,7 @@ impl Morsel for JsonMorsel {
         }
         self.length = self.records.position - start;
         self.scan.rows.fetch_add(self.rows as u64, Relaxed);
-        for &position in &self.scan.unconfirmed {
+        for &position in &self.scan.checks.unconfirmed {
             self.checked[position] = Some(self.convert(position, None)?);
         }
         Ok(Some(Window::full(self.rows)))

@@ -23,6 +23,19 @@ fn each_option_has_its_effect() {
         ("a\n\"x^\"y\"\n", &[("escape", text("^"))], "a VARCHAR; x\"y"),
         ("a,b\n1,2\n", &[("names", text("x"))], "x BIGINT, b BIGINT; 1|2"),
         ("a,b\n1,2\n", &[("all_varchar", flag(true))], "a VARCHAR, b VARCHAR; 1|2"),
+        ("a,b,\n1,2,\n", &[("all_varchar", flag(true))], "a VARCHAR, b VARCHAR; 1|2"),
+        ("a,b,\n1,2,x\n", &[("all_varchar", flag(true))], "a VARCHAR, b VARCHAR, column2 VARCHAR; 1|2|x"),
+        ("a,\n1,\n", &[("types", types(&[("column1", "DATE")]))], "a BIGINT, column1 DATE; 1|NULL"),
+        (
+            "a,b,\nx,y,\n",
+            &[("columns", types(&[("a", "VARCHAR"), ("b", "VARCHAR")]))],
+            "a VARCHAR, b VARCHAR; x|y",
+        ),
+        (
+            "a,\n1,\n2,\n3,\n4,late\n",
+            &[("sample_size", number(1)), ("buffer_size", number(4))],
+            "a BIGINT, column1 VARCHAR; 1|NULL; 2|NULL; 3|NULL; 4|late",
+        ),
         ("a,b\n,-999\nx,1\n", &[("nullstr", text("-999"))], "a VARCHAR, b BIGINT; |NULL; x|1"),
         (
             "a,b\n1\n2,3,4\n",
