@@ -15,7 +15,9 @@ pub const FUNCTIONS: &[Aggregate] = &[
         summary: "The mean of dates, times or timestamps.",
         example: ("avg(DATE '2024-01-01' + y)", "2024-02-02 12:00:00"),
         signature: |arguments| match arguments {
-            [DataType::Date] => Some((vec![DataType::Timestamp], DataType::Timestamp)),
+            [DataType::Date | DataType::TimestampNs] => {
+                Some((vec![DataType::Timestamp], DataType::Timestamp))
+            }
             [time @ (DataType::Time | DataType::Timestamp | DataType::TimestampTz)] => {
                 Some((arguments.to_vec(), time.clone()))
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dunlin_vector::{Array, Block, Buffer, DataType, Integers, Lists, Pool, Result, Span, Value};
+use dunlin_vector::{Array, Block, Buffer, DataType, Integers, Interval, Lists, Pool, Result, Span, Value};
 
 use super::collect::{Collection, Collector};
 use super::order::{Legend, Scale};
@@ -16,7 +16,8 @@ pub const FUNCTIONS: &[Aggregate] = &[
         example: ("median(y)", "25.0"),
         signature: |arguments| {
             let (_, value) = same_type(arguments)?;
-            interpolated(&value).map(|(value, result)| (vec![value], result)).or(same_type(arguments))
+            let between = interpolated(&value).filter(|_| value != DataType::TimestampNs);
+            between.map(|(value, result)| (vec![value], result)).or(same_type(arguments))
         },
         method: &EXACT,
         ..PLAIN
@@ -89,8 +90,10 @@ fn interpolated(value: &DataType) -> Option<(DataType, DataType)> {
     use DataType::*;
     Some(match value {
         Null => (Double, Double),
-        Date => (Timestamp, Timestamp),
-        Float | Double | Decimal { .. } | Time | Timestamp | TimestampTz => (value.clone(), value.clone()),
+        Date | TimestampNs => (Timestamp, Timestamp),
+        Float | Double | Decimal { .. } | Time | Timestamp | TimestampTz | Interval => {
+            (value.clone(), value.clone())
+        }
         _ if value.is_integer() => (value.clone(), Double),
         _ => return None,
     })
@@ -102,6 +105,7 @@ fn estimated(value: &DataType) -> Option<(DataType, DataType)> {
         Null | Float => Double,
         UTinyInt | USmallInt | UInteger => BigInt,
         UBigInt => HugeInt,
+        TimestampNs => Timestamp,
         Date | Time | Timestamp | TimestampTz => value.clone(),
         _ if value.is_numeric() => value.clone(),
         _ => return None,
@@ -124,6 +128,26 @@ fn of_groups(call: &AggregateCall, mut rows: Collection) -> Result<Array> {
     let Scale { words, legend } = Scale::new(&rows.columns.remove(0), rows.pool())?;
     let mut groups = Selected::new(rows.arranged(words)?, rows.spans.clone());
     Quantiles::new(call).of(&mut groups, rows.spans.len(), &legend, rows.pool())
+}
+
+/// Beyond this, a double lacks some whole numbers.
+const MAX_EXACT_DOUBLE: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+fn integer_between(low: i128, high: i128, weight: f64) -> i128 {
+    let step = ((high.abs_diff(low) as f64 * weight).round() as u128).min(high.abs_diff(low));
+    if low < high { low.wrapping_add_unsigned(step) } else { low.wrapping_sub_unsigned(step) }
+}
+
+/// In days and time, at 30 days to a month.
+fn interval_between(low: Interval, high: Interval, weight: f64) -> Interval {
+    let micros = integer_between(low.total_micros(), high.total_micros(), weight);
+    let (day, month) = (i128::from(Interval::MICROS_PER_DAY), i128::from(Interval::DAYS_PER_MONTH));
+    let months = if i32::try_from(micros / day).is_ok() { 0 } else { micros / day / month };
+    Interval {
+        months: months as i32,
+        days: (micros / day - months * month) as i32,
+        micros: (micros % day) as i64,
+    }
 }
 
 /// What a call asks of each group or frame.
@@ -160,7 +184,8 @@ impl Quantiles {
     /// The results for `count` groups or frames.
     pub fn of(&self, sets: &mut dyn Ranked, count: usize, legend: &Legend, pool: &Pool) -> Result<Array> {
         let _results = pool.reserve(count.saturating_mul(self.fractions.len() * 2 * size_of::<i128>()))?;
-        let (mut words, mut floats, mut integers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut words, mut floats, mut integers, mut intervals) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for set in 0..count {
             let size = sets.enter(set);
             for &fraction in &self.fractions {
@@ -179,6 +204,11 @@ impl Quantiles {
                 let (rank, weight) = (position as usize, position.fract());
                 let low = word(rank);
                 let high = if weight > 0.0 { word(rank + 1) } else { low };
+                if let (Legend::Ranked(values), DataType::Interval) = (legend, &self.data_type) {
+                    let [low, high] = [low, high].map(|word| values.intervals()[word as usize]);
+                    intervals.push(if weight > 0.0 { interval_between(low, high, weight) } else { low });
+                    continue;
+                }
                 let mut value = self.between(legend.float(low), legend.float(high), weight);
                 if self.rule == Rule::Deviation && size > 0 {
                     let mut nth =
@@ -188,8 +218,8 @@ impl Quantiles {
                 }
                 if self.data_type.is_float() {
                     floats.push(value);
-                } else if self.rule == Rule::Continuous && low == high {
-                    integers.push(legend.integer(low));
+                } else if self.rule == Rule::Continuous && (low == high || value.abs() > MAX_EXACT_DOUBLE) {
+                    integers.push(integer_between(legend.integer(low), legend.integer(high), weight));
                 } else {
                     integers.push(self.stored(value));
                 }
@@ -198,6 +228,7 @@ impl Quantiles {
         let values = match self.rule {
             Rule::Discrete => legend.values(words),
             _ if self.data_type.is_float() => Array::valid(Buffer::from(floats)),
+            _ if self.data_type == DataType::Interval => Array::valid(Buffer::from(intervals)),
             _ => Array::valid(Integers::new(integers)),
         };
         self.shaped(values, count, pool)

@@ -19,7 +19,7 @@ use super::{Accumulator, Aggregate, AggregateCall, Groups, Input, Method, Nulls,
 pub const FUNCTIONS: &[Aggregate] = &[
     Aggregate {
         name: "mode",
-        summary: "The most frequent value, or one of them.",
+        summary: "The most frequent value, or one of them. In a group that is ordered by the value, the first of them.",
         example: ("mode(x)", "2"),
         method: &Tallied(mode, mode_frames),
         ..PLAIN
@@ -177,8 +177,12 @@ impl Accumulator for Tally {
     }
 }
 
-fn mode(_: &AggregateCall, tally: Collection) -> Result<Array> {
-    let (rows, counts) = (tally.sorted_rows(&[])?, tally.columns[1].integers().values::<i64>());
+/// With a constant, a tie goes to the greatest value if that is true, and else to the least.
+fn mode(call: &AggregateCall, mut tally: Collection) -> Result<Array> {
+    let order =
+        call.constant.as_ref().map(|it| Direction { descending: *it == true.into(), nulls_first: false });
+    let counts = tally.columns.remove(1);
+    let (rows, counts) = (tally.sorted_rows(order.as_slice())?, counts.integers().values::<i64>());
     let mut commonest = Block::new(tally.pool());
     commonest.extend(tally.spans.iter().map(|span| {
         rows[span.rows()].iter().copied().min_by_key(|&row| -counts[row as usize]).unwrap_or(0)

@@ -119,21 +119,18 @@ pub const FUNCTIONS: &[Scalar] = &[
         overloads: &[
             Overload::new(&[("instant", Instant)], Double, seconds).monotone(),
             Overload::new(&[("time", Time)], Double, seconds),
-            Overload::new(&[("span", Type::Interval)], Double, |call| {
-                // Unlike everywhere else, a year counts for 365.25 days here.
-                call.map(|span: Interval| {
-                    span.total_micros() as f64 / 1e6 + f64::from(span.months / 12) * 5.25 * 86_400.0
-                })
-            }),
+            Overload::new(&[("span", Type::Interval)], Double, |call| call.map(interval_seconds)),
         ],
     },
     Scalar {
         name: "epoch_ms",
         aliases: &[],
-        summary: "Milliseconds since 1970, or the timestamp that many milliseconds after.",
+        summary: "Milliseconds since 1970, to the nearest, or the timestamp that many milliseconds after.",
         example: ("epoch_ms(1500)", "1970-01-01 00:00:01.5"),
         overloads: &[
-            Overload::new(&[("instant", Instant)], BigInt, |call| on_finite(call, |micros| micros / 1000)),
+            Overload::new(&[("instant", Instant)], BigInt, |call| {
+                on_finite(call, |micros| (micros / 500 + micros.signum()) / 2)
+            }),
             Overload::new(&[("time", Time)], BigInt, |call| on_finite(call, |micros| micros / 1000)),
             Overload::fallible(&[("span", Type::Interval)], BigInt, |call| {
                 call.checked_map(|span: Interval| i64::try_from(span.total_micros() / 1000).ok())
@@ -229,7 +226,10 @@ pub fn inapplicable(part: Part, what: impl std::fmt::Display) -> Error {
 
 fn to_named_function(mut date_part: Expr) -> Result<Expr> {
     let name = constant_value(&date_part.arguments[0]);
-    let Some(name) = name.as_ref().and_then(|name| name.as_text()) else { return Ok(date_part) };
+    let Some(name) = name.as_ref().and_then(|name| name.as_text()) else {
+        // Some parts have a fraction.
+        return Ok(Expr { data_type: DataType::Double, ..date_part });
+    };
     let (part, value) = (parse_part(name)?, date_part.arguments.remove(1));
     let data_type = value.data_type.clone();
     let name = if matches!(name, "timezone_hour" | "timezone_minute") { name } else { part.name() };
@@ -239,9 +239,11 @@ fn to_named_function(mut date_part: Expr) -> Result<Expr> {
 fn by_name(call: &Call) -> Result<Array> {
     let data_type = &call.types[1];
     if *data_type == DataType::Interval {
-        return call.try_map(|(name, span)| {
-            let part = parse_part(name)?;
-            interval_field(span, part).ok_or_else(|| inapplicable(part, data_type))
+        return call.try_map(|(name, span)| match parse_part(name)? {
+            Part::Epoch => Ok(interval_seconds(span)),
+            part => {
+                interval_field(span, part).map(|it| it as f64).ok_or_else(|| inapplicable(part, data_type))
+            }
         });
     }
     call.try_map(|(name, value)| match parse_part(name)? {
@@ -251,13 +253,25 @@ fn by_name(call: &Call) -> Result<Array> {
         {
             Err(inapplicable(part, data_type))
         }
-        part => Ok(day_and_time(value, data_type).map(|(days, time)| instant_field(days, time, part))),
+        part => Ok(day_and_time(value, data_type).map(|(days, time)| {
+            let fraction = match part {
+                Part::Epoch => (time % MICROS_PER_SECOND) as f64 / 1e6,
+                Part::Julian => time as f64 / MICROS_PER_DAY as f64,
+                _ => 0.0,
+            };
+            instant_field(days, time, part) as f64 + fraction
+        })),
     })
 }
 
 #[inline]
 fn on_finite<R: super::call::Output>(call: &Call, function: impl Fn(i64) -> R) -> Array {
     call.map(|micros| calendar::is_finite_timestamp(micros).then(|| function(micros)))
+}
+
+/// Unlike everywhere else, a year counts for 365.25 days here.
+fn interval_seconds(span: Interval) -> f64 {
+    span.total_micros() as f64 / 1e6 + f64::from(span.months / 12) * 5.25 * 86_400.0
 }
 
 fn seconds(call: &Call) -> Array {

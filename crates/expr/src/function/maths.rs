@@ -122,8 +122,9 @@ pub const FUNCTIONS: &[Scalar] = &[
         aliases: &[],
         summary: "Divides, and rounds down.",
         example: ("fdiv(-7, 2)", "-4.0"),
-        overloads: &[Overload::new(&[("x", Double), ("y", Double)], Double, |call| {
-            call.map(|(x, y): (f64, f64)| (x / y).floor())
+        overloads: &[Overload::new(&[("x", Floating), ("y", Floating)], Floating, |call| {
+            let round = rounding(call);
+            call.map(|(x, y): (f64, f64)| round(x / y).floor())
         })],
     },
     Scalar {
@@ -131,8 +132,9 @@ pub const FUNCTIONS: &[Scalar] = &[
         aliases: &[],
         summary: "The remainder of `fdiv`, with the sign of `y`.",
         example: ("fmod(-7, 2)", "1.0"),
-        overloads: &[Overload::new(&[("x", Double), ("y", Double)], Double, |call| {
-            call.map(|(x, y): (f64, f64)| x - y * (x / y).floor())
+        overloads: &[Overload::new(&[("x", Floating), ("y", Floating)], Floating, |call| {
+            let round = rounding(call);
+            call.map(|(x, y): (f64, f64)| round(x - round(y * round(x / y).floor())))
         })],
     },
     Scalar {
@@ -214,6 +216,12 @@ pub const FUNCTIONS: &[Scalar] = &[
 ];
 
 #[inline]
+/// Rounds to the precision of the call's result.
+fn rounding(call: &Call) -> impl Fn(f64) -> f64 {
+    let is_single = *call.result_type == DataType::Float;
+    move |value| if is_single { f64::from(value as f32) } else { value }
+}
+
 fn map_doubles(call: &Call, function: impl Fn(f64) -> f64) -> Array {
     Array::valid(Data::Float(call.floats(0).iter().map(|&x| function(x)).collect()))
 }

@@ -74,7 +74,7 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar {
         name: "regexp_matches",
         aliases: &[],
-        summary: "Whether a regular expression matches anywhere. Options: `i` ignores case, `s` lets `.` match a line break, `l` takes the pattern literally.",
+        summary: "Whether a regular expression matches anywhere, as `~` tests. Options: `i` ignores case, `s` lets `.` match a line break, `l` takes the pattern literally.",
         example: ("regexp_matches('a12', '\\d+')", "true"),
         overloads: &[Overload::fallible(MATCH_WITH_OPTIONS, Boolean, |call| {
             is_match(call, Syntax::Anywhere)
@@ -84,7 +84,7 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar {
         name: "regexp_full_match",
         aliases: &[],
-        summary: "Whether a regular expression matches the whole text, as `~` and SIMILAR TO test.",
+        summary: "Whether a regular expression matches the whole text, as SIMILAR TO tests.",
         example: ("regexp_full_match('a12', '\\d+')", "false"),
         overloads: &[
             Overload::fallible(MATCH_WITH_OPTIONS, Boolean, |call| is_match(call, Syntax::Whole)).optional(1)

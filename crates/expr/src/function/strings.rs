@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dunlin_vector::{Array, DataType, Result, StringsBuilder, bail, error};
+use dunlin_vector::{Array, DataType, Result, StringsBuilder, Value, bail, error};
 use md5::Digest;
 
 use super::Type::{Any, BigInt, Blob, Integer, Integral, List, Same, Varchar};
@@ -60,13 +60,13 @@ pub const FUNCTIONS: &[Scalar] = &[
     Scalar {
         name: "concat_ws",
         aliases: &[],
-        summary: "Joins values as text with a separator, skipping NULLs.",
+        summary: "Joins values, and the elements of lists, as text with a separator, skipping NULLs.",
         example: ("concat_ws('-', 2024, NULL, 'Q1')", "2024-Q1"),
         overloads: &[Overload::fallible(&[("separator", Varchar), ("value", Any)], Varchar, |call| {
             let validity = crate::kernel::all_valid(&call.arguments[..1], call.len);
             Ok(join(call, Some(call.arguments[0]))?.masked(validity.as_ref()))
         })
-        .refined(|call| Ok(Expr { arguments: as_texts(call.arguments), ..call }))
+        .refined(join_lists)
         .variadic()
         .seeing_nulls()],
     },
@@ -315,6 +315,16 @@ pub const FUNCTIONS: &[Scalar] = &[
 
 fn as_texts(arguments: Vec<Expr>) -> Vec<Expr> {
     arguments.into_iter().map(|argument| implicit_cast(argument, &DataType::Varchar)).collect()
+}
+
+fn join_lists(mut concat: Expr) -> Result<Expr> {
+    let separator = concat.arguments[0].clone();
+    for list in concat.arguments.iter_mut().filter(|it| matches!(it.data_type, DataType::List(_))) {
+        // An empty list must add no separator, and a list of one NULL joins to NULL.
+        let padded = call("list_append", vec![list.clone(), Expr::literal(Value::Null, DataType::Null)])?;
+        *list = call("array_to_string", vec![padded, separator.clone()])?;
+    }
+    Ok(Expr { arguments: as_texts(concat.arguments), ..concat })
 }
 
 /// Joins the arguments that are not NULL. A `separator` is the first of them.

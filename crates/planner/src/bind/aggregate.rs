@@ -46,6 +46,9 @@ impl<'a> Binder<'a> {
         // A quantile counts from the end that its order names.
         let is_reversed =
             matches!((name, &keys[..]), ("quantile_cont" | "quantile_disc", [key]) if key.descending);
+        let mode_order =
+            keys.first().filter(|key| name == "mode" && arguments.iter().all(|it| *it == key.expr));
+        let mode_order = mode_order.map(|key| Value::from(key.descending));
         // WITHIN GROUP gives the value as the key.
         if matches!(
             (name, arguments.len(), keys.len()),
@@ -63,6 +66,7 @@ impl<'a> Binder<'a> {
         if is_reversed {
             bound.constant = bound.constant.as_ref().map(negated);
         }
+        bound.constant = bound.constant.or(mode_order);
         bound.distinct = call.distinct;
         bound.filter = call.filter.map(|filter| self.condition(filter)).transpose()?;
         Ok(bound)

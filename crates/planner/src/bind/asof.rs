@@ -5,7 +5,7 @@
 
 use dunlin_expr::window;
 use dunlin_expr::{Comparison, Expr, Operator};
-use dunlin_vector::{Result, Value, bail};
+use dunlin_vector::{DataType, Interval, Physical, Result, Value, bail};
 
 use super::Binder;
 use super::expression::coalesce;
@@ -62,6 +62,13 @@ impl Binder<'_> {
             None if data_type.is_float() => {
                 Value::Float(if descending { f64::NEG_INFINITY } else { f64::NAN })
             }
+            None if descending && data_type.physical() == Physical::String => Value::String([].into()),
+            // No text holds this byte.
+            None if data_type == DataType::Varchar => Value::String([u8::MAX].into()),
+            None if data_type == DataType::Interval => Value::Interval(match descending {
+                true => Interval { months: i32::MIN, days: i32::MIN, micros: i64::MIN },
+                false => Interval { months: i32::MAX, days: i32::MAX, micros: i64::MAX },
+            }),
             None => return Ok(()),
         };
         let reach = coalesce(vec![next, Expr::literal(extreme, data_type)]);

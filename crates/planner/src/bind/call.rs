@@ -76,9 +76,7 @@ impl<'a> Binder<'a> {
     pub(super) fn call(&mut self, call: &Call<'a>) -> Result<Expr> {
         let (name, operands) = (call.name, call.operands());
         if let Some(found) = self.find_macro(&[name.to_owned()]).filter(|_| call.form != Form::Syntax) {
-            if call.distinct || call.filter.is_some() || !call.order_by.is_empty() {
-                bail!(Binding, "DISTINCT, FILTER and ORDER BY are for aggregates, and {name} is a macro");
-            }
+            refuse_modifiers(call)?;
             return self.value_macro(found, call.arguments().collect());
         }
         if is_among(name, super::unnest::FUNCTIONS) {
@@ -98,12 +96,10 @@ impl<'a> Binder<'a> {
         if name == "count_star" || aggregate::exists(name) {
             return self.aggregate(call);
         }
-        if call.distinct || call.filter.is_some() || !call.order_by.is_empty() {
-            if !dunlin_expr::function::names().contains(&name) && !SPECIAL_FORMS.contains(&name) {
-                return Err(unknown_function(name));
-            }
-            bail!(Binding, "DISTINCT, FILTER and ORDER BY are for aggregates, and {name} is not one");
-        }
+        refuse_modifiers(call).map_err(|error| {
+            let is_known = dunlin_expr::function::names().contains(&name) || SPECIAL_FORMS.contains(&name);
+            if is_known { error } else { unknown_function(name) }
+        })?;
         match (name, &operands[..]) {
             ("coalesce", [_, ..]) | ("ifnull", [_, _]) => self.unified(&operands).map(coalesce),
             ("if", [condition, results @ ..]) if results.len() == 2 => {
@@ -221,6 +217,16 @@ impl<'a> Binder<'a> {
         }
         dunlin_expr::function::struct_pack(fields)
     }
+}
+
+/// For a call that is neither an aggregate nor a window function.
+pub fn refuse_modifiers(call: &Call) -> Result<()> {
+    if call.distinct || call.filter.is_some() || !call.order_by.is_empty() {
+        bail!(Binding, "DISTINCT, FILTER and ORDER BY are for aggregates, and {} is not one", call.name);
+    } else if call.window.is_some() {
+        return Err(unsupported(&format!("OVER after {}", call.name)));
+    }
+    call.ignores_nulls.map_or(Ok(()), |_| Err(super::window::misplaced_null_treatment()))
 }
 
 /// The last part of a plain or qualified name.

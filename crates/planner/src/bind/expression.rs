@@ -106,6 +106,10 @@ impl<'a> Binder<'a> {
         // The parser spells TRUE and FALSE as these casts, for the sake of their column names.
         match operand.as_literal().and_then(|value| value.as_text()) {
             Some(truth @ ("t" | "f")) if target == DataType::Boolean => Ok(Expr::boolean(truth == "t")),
+            _ if *kind == CastKind::TryCast && !dunlin_expr::cast::exists(&operand.data_type, &target) => {
+                // The operand stays, as it may be what makes this an aggregate or a key.
+                Ok(case(vec![operand.is_null()], vec![literal::null(target)]))
+            }
             _ => coercion::cast(operand, &target, *kind == CastKind::TryCast),
         }
     }

@@ -200,7 +200,7 @@ impl<'a> Binder<'a> {
                 named_option(syntax).ok_or_else(|| unsupported("* as a table function's argument"))?;
             let value = match value {
                 // A bare word is text, as in `compression = gzip`.
-                ast::Expr::Identifier(word) if option.is_some() => {
+                ast::Expr::Identifier(word) if option.is_some() && self.local(&word.value).is_none() => {
                     TypedValue::new(&*word.value, DataType::Varchar)
                 }
                 _ => self.constant_value(value, "a table function's arguments")?,

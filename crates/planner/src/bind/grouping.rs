@@ -105,28 +105,45 @@ impl<'a> Binder<'a> {
         items: &[Item],
         groups: &mut Groups,
     ) -> Result<Vec<Set>> {
-        let (ast::Expr::GroupingSets(lists) | ast::Expr::Rollup(lists) | ast::Expr::Cube(lists)) = term
-        else {
-            let terms = if let ast::Expr::Tuple(terms) = term { terms } else { std::slice::from_ref(term) };
-            return Ok(vec![self.grouping_set(terms, items, groups)?]);
+        let (is_cube, lists): (bool, Vec<Vec<&ast::Expr>>) = match (term, Call::of(term)) {
+            (ast::Expr::GroupingSets(lists), _) => {
+                let mut sets = Vec::new();
+                for terms in lists {
+                    match &terms[..] {
+                        [only] => sets.extend(self.grouping_choices(only, items, groups)?),
+                        _ => sets.push(self.grouping_set(&Vec::from_iter(terms), items, groups)?),
+                    }
+                    check_set_count(sets.len())?;
+                }
+                return Ok(sets);
+            }
+            (ast::Expr::Rollup(lists) | ast::Expr::Cube(lists), _) => {
+                (matches!(term, ast::Expr::Cube(_)), lists.iter().map(Vec::from_iter).collect())
+            }
+            // Within GROUPING SETS, the parser takes these for calls.
+            (_, Some(call)) if matches!(call.name, "rollup" | "cube") => {
+                super::call::refuse_modifiers(&call)?;
+                (call.name == "cube", call.operands().into_iter().map(|term| vec![term]).collect())
+            }
+            (ast::Expr::Tuple(terms), _) => {
+                return Ok(vec![self.grouping_set(&Vec::from_iter(terms), items, groups)?]);
+            }
+            _ => return Ok(vec![self.grouping_set(&[term], items, groups)?]),
         };
         let parts =
             lists.iter().map(|terms| self.grouping_set(terms, items, groups)).collect::<Result<Vec<_>>>()?;
         check_set_count(parts.len())?;
-        Ok(match term {
-            ast::Expr::Rollup(_) => (0..=parts.len()).rev().map(|count| parts[..count].concat()).collect(),
-            ast::Expr::Cube(_) => {
-                let mut subsets = Groups::default();
-                parts.into_iter().try_for_each(|part| subsets.combine(&[part, Set::new()]))?;
-                subsets.sets
-            }
-            _ => parts,
-        })
+        if !is_cube {
+            return Ok((0..=parts.len()).rev().map(|count| parts[..count].concat()).collect());
+        }
+        let mut subsets = Groups::default();
+        parts.into_iter().try_for_each(|part| subsets.combine(&[part, Set::new()]))?;
+        Ok(subsets.sets)
     }
 
-    fn grouping_set(&mut self, terms: &'a [ast::Expr], items: &[Item], groups: &mut Groups) -> Result<Set> {
+    fn grouping_set(&mut self, terms: &[&'a ast::Expr], items: &[Item], groups: &mut Groups) -> Result<Set> {
         let mut set = Set::new();
-        for term in terms {
+        for &term in terms {
             let row = Call::of(term).filter(|call| call.name == "row");
             for term in row.map_or_else(|| vec![term], |row| row.operands()) {
                 let key = match ordinal(term, items.len(), Clause::GroupBy)? {

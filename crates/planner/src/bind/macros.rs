@@ -128,12 +128,8 @@ impl<'a> Binder<'a> {
         inner.views = [&self.views[..], std::slice::from_ref(path)].concat();
         // The frames go along, since an aggregate in the body belongs to the query around the call.
         inner.frames = std::mem::take(&mut self.frames);
-        let (level, frame) = (inner.frames.len(), inner.frame());
-        let hidden = (
-            std::mem::take(&mut frame.scope),
-            std::mem::take(&mut frame.aliases),
-            std::mem::take(&mut frame.locals),
-        );
+        let locals: Vec<_> = inner.frames.iter_mut().map(|frame| std::mem::take(&mut frame.locals)).collect();
+        let hidden = (std::mem::take(&mut inner.frame().scope), std::mem::take(&mut inner.frame().aliases));
         let expanded = (|| {
             for (parameter, default) in &definition.parameters {
                 let is_its = |name: &Option<&ast::Ident>| {
@@ -154,10 +150,11 @@ impl<'a> Binder<'a> {
                 Body::Table(query) => inner.query(query).map(Expanded::Table),
             }
         })();
-        inner.frames.truncate(level);
+        inner.frames.truncate(locals.len());
+        inner.frames.iter_mut().zip(locals).for_each(|(frame, locals)| frame.locals = locals);
         (self.ids, self.budget, self.frames) = (inner.ids, inner.budget, inner.frames);
         let frame = self.frame();
-        (frame.scope, frame.aliases, frame.locals) = hidden;
+        (frame.scope, frame.aliases) = hidden;
         self.budget.leave_query();
         expanded.map_err(|error| match without_place(&error) {
             error if error.kind() == ErrorKind::Limit => error,

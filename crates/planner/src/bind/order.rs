@@ -9,6 +9,7 @@ use sqlparser::ast::{
 };
 
 use super::call::column_identifier;
+use super::collation::Collation;
 use super::frame::Clause;
 use super::scope::Scope;
 use super::select_list::Item;
@@ -140,7 +141,12 @@ impl<'a> Binder<'a> {
         for OrderByExpr { expr, options, with_fill } in terms {
             refuse_any(&[(with_fill.is_some(), "WITH FILL")])?;
             let Key { descending, nulls_first, item: _ } = key(0, options)?;
-            keys.push(SortKey { expr: self.expr(expr)?, descending, nulls_first });
+            let (expr, collation) = Collation::split(expr)?;
+            keys.push(SortKey {
+                expr: collation.unwrap_or_default().fold(self.expr(expr)?)?,
+                descending,
+                nulls_first,
+            });
         }
         Ok(keys)
     }
@@ -164,11 +170,12 @@ impl<'a> Binder<'a> {
     /// The item that a term stands for. A result column's name wins over a column of FROM.
     fn position(&mut self, term: &'a ast::Expr, ordering: &mut Ordering) -> Result<usize> {
         ordering.index();
-        if let (term, Some(collation)) = super::collation::Collation::split(term)? {
+        if let (term, Some(collation)) = Collation::split(term)? {
             let item = self.position(term, ordering)?;
             return Ok(ordering.add(collation.fold(ordering.items[item].value.clone())?));
         }
-        if let Some(item) = ordinal(term, ordering.visible, Clause::OrderBy)? {
+        let number = Call::of(term).filter(|call| call.name == "#").map_or(term, |call| call.operands()[0]);
+        if let Some(item) = ordinal(number, ordering.visible, Clause::OrderBy)? {
             return Ok(item);
         }
         match term {

@@ -31,8 +31,16 @@ impl Binder<'_> {
 
     pub(super) fn name(&mut self, identifiers: &[Ident]) -> Result<Expr> {
         let parts: Vec<&str> = identifiers.iter().map(|part| part.value.as_str()).collect();
+        let local = self.local(parts[0]).filter(|(_, value)| parts.len() == 1 || has_fields(value));
+        let local = local.map(|(level, value)| (level, value.clone()));
         for level in (0..self.frames.len()).rev() {
-            let Some((value, used)) = self.look_up(level, &parts)? else { continue };
+            let found = match &local {
+                Some((own, value)) => {
+                    (*own == level).then(|| self.budget.copy(value)).transpose()?.map(|it| (it, 1))
+                }
+                None => self.look_up(level, &parts)?,
+            };
+            let Some((value, used)) = found else { continue };
             let frame = &mut self.frames[level];
             frame.references += usize::from(value.columns().next().is_some());
             if let Some(column) =
@@ -60,12 +68,17 @@ impl Binder<'_> {
         Err(self.unknown_name(&parts, identifiers[0].quote_style.is_some()))
     }
 
+    /// The parameter of a lambda or macro, and its frame. It hides a column even within a subquery.
+    pub(super) fn local(&self, name: &str) -> Option<(usize, &Expr)> {
+        self.frames.iter().enumerate().rev().find_map(|(level, frame)| {
+            Some((level, &frame.locals.iter().rfind(|local| local.name.eq_ignore_ascii_case(name))?.value))
+        })
+    }
+
     /// The value that a leading run of `parts` names in one frame, and the length of that run.
     fn look_up(&mut self, level: usize, parts: &[&str]) -> Result<Option<(Expr, usize)>> {
         let frame = &self.frames[level];
-        if let Some(local) = frame.locals.iter().rfind(|local| local.name.eq_ignore_ascii_case(parts[0])) {
-            return Ok(Some((self.budget.copy(&local.value)?, 1)));
-        }
+
         for start in (0..=self.schema_prefix(parts, 2)).rev() {
             if let [table, name, ..] = parts[start..]
                 && let Some(entry) = frame.scope.find(Some(table), name)?
@@ -75,7 +88,8 @@ impl Binder<'_> {
         }
         let name = parts[0];
         let column = frame.scope.find(None, name);
-        let alias = frame.aliases.get(&name.to_ascii_lowercase()).filter(|_| !frame.in_aggregate);
+        let is_alias_in_sight = !frame.in_aggregate || matches!(column, Ok(None));
+        let alias = frame.aliases.get(&name.to_ascii_lowercase()).filter(|_| is_alias_in_sight);
         let value = match (column, alias) {
             (Ok(Some(entry)), alias) if alias.is_none() || prefers_column(frame, &entry.value) => {
                 entry.value.clone()
@@ -103,8 +117,7 @@ impl Binder<'_> {
             }
             _ => return Ok(None),
         };
-        let is_container = matches!(value.data_type, DataType::Struct(_) | DataType::Map(_) | DataType::Json);
-        Ok((parts.len() == 1 || is_container).then_some((value, 1)))
+        Ok((parts.len() == 1 || has_fields(&value)).then_some((value, 1)))
     }
 
     fn unknown_name(&self, parts: &[&str], is_quoted: bool) -> Error {
@@ -123,10 +136,6 @@ impl Binder<'_> {
         let mut names: Vec<&str> =
             scopes().flat_map(|scope| scope.star(table)).map(|entry| &*entry.name).collect();
         if let Some(frame) = self.frames.last().filter(|_| table.is_none()) {
-            if frame.aliases.contains_key(&name.to_ascii_lowercase()) {
-                return error
-                    .with_hint("An alias cannot be used inside an aggregate. Repeat its expression.");
-            }
             names.extend(frame.aliases.keys().map(String::as_str));
         }
         with_suggestion(error, name, &names)
@@ -137,6 +146,10 @@ impl Binder<'_> {
         tables.sort_unstable();
         with_suggestion(error!(Binding, "table \"{table}\" is not in the FROM clause"), table, &tables)
     }
+}
+
+fn has_fields(value: &Expr) -> bool {
+    matches!(value.data_type, DataType::Struct(_) | DataType::Map(_) | DataType::Json)
 }
 
 /// A column wins over an alias of the same name, except after grouping has left the column behind.

@@ -126,6 +126,19 @@ impl<'a> Binder<'a> {
         for name in excluded {
             let parts = name_parts(name)?;
             let (table, column) = (parts.iter().nth_back(1), &parts[parts.len() - 1]);
+            // A column that USING merges stands in its left side's place, so the right side is already left out.
+            let mut sides =
+                frame.scope.namesakes(column).filter(|side| side.is_hidden && !side.table.is_empty());
+            match table
+                .filter(|_| qualifier.is_none())
+                .and_then(|table| sides.position(|side| side.table.eq_ignore_ascii_case(table)))
+            {
+                Some(0) => {
+                    return Err(unsupported("EXCLUDE of only the left side of a USING column").at_token(span));
+                }
+                Some(_) => continue,
+                None => {}
+            }
             let is_named = |entry: &Entry| {
                 entry.name.eq_ignore_ascii_case(column)
                     && table

@@ -55,9 +55,7 @@ impl<'a> Binder<'a> {
                 ),
             }
         }
-        if call.distinct || call.filter.is_some() || !call.order_by.is_empty() {
-            bail!(Binding, "DISTINCT, FILTER and ORDER BY are for aggregates, and {} is not one", call.name);
-        }
+        super::call::refuse_modifiers(call)?;
         let value = match (call.name, values.len()) {
             ("regexp_split_to_table", 2) => function("regexp_split_to_array", values)?,
             ("generate_subscripts", 2) if constant_value(&values[1]) == Some(1.into()) => function(

@@ -52,17 +52,9 @@ impl<'a> Binder<'a> {
             bound.frame = frame;
         }
         let (data_type, mut waiting) = (bound.data_type.clone(), Waiting { call: bound, partition, keys });
-        let frame = self.frame();
-        let mut later = frame
-            .unnests
-            .iter()
-            .map(|it| it.column)
-            .chain(frame.locals.iter().filter_map(|it| it.value.as_column()));
-        if later.any(|id| waiting.expressions_mut().any(|expr| expr.columns().any(|used| used == id))) {
-            bail!(
-                Binding,
-                "a window function cannot use UNNEST or the parameter of a lambda; use a subquery"
-            );
+        let mut unnested = self.frame().unnests.iter().map(|it| it.column);
+        if unnested.any(|id| waiting.expressions_mut().any(|expr| expr.columns().any(|used| used == id))) {
+            bail!(Binding, "a window function cannot use UNNEST; use a subquery");
         }
         let is_volatile = waiting.expressions_mut().any(|expr| expr.is_volatile());
         let known =

@@ -211,16 +211,15 @@ impl Grammar {
             _ => self.expression_above(parser, level)?,
         };
         Ok(match name {
-            "~*" | "!~*" => negate_if(
-                name == "!~*",
-                span,
-                node::call(Form::Plain, "regexp_full_match", span, vec![left, right, node::text("i", span)]),
-            ),
-            "~" | "!~" => negate_if(
-                name == "!~",
-                span,
-                node::call(Form::Plain, "regexp_full_match", span, vec![left, right]),
-            ),
+            "~" | "!~" | "~*" | "!~*" => {
+                let options = name.ends_with('*').then(|| node::text("i", span));
+                let arguments = [left, right].into_iter().chain(options).collect();
+                negate_if(
+                    name.starts_with('!'),
+                    span,
+                    node::call(Form::Plain, "regexp_matches", span, arguments),
+                )
+            }
             _ => node::operator(name, span, vec![left, right]),
         })
     }

@@ -18,7 +18,7 @@ use crate::table_statement::OnExisting;
 
 /// DuckDB's statements that Dunlin does not run.
 const OTHER_STATEMENTS: &str = "alter analyze attach call checkpoint comment copy create deallocate detach drop \
-    execute export force import install load merge pragma prepare replace show summarize table use vacuum";
+    execute export force import merge pragma prepare replace show summarize table use vacuum";
 
 pub(super) const QUERY_WORDS: &str = "select with values from";
 

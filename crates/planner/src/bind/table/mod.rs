@@ -54,6 +54,7 @@ impl<'a> Binder<'a> {
             TableSyntax::Alter { name, if_exists, alteration } => self.alter(name, *if_exists, alteration)?,
             TableSyntax::Write(write) => TableStatement::Write(self.write(write)?),
             TableSyntax::Copy(copy) => TableStatement::Write(self.copy_from(copy)?),
+            TableSyntax::Load => TableStatement::Nothing,
             TableSyntax::Control(control) => TableStatement::Control(*control),
             TableSyntax::ShowTables { schema } => return self.show_tables(schema.as_deref()),
         };

@@ -14,6 +14,7 @@ pub use write::{Action, Assignment, CopyFrom, Insert, OnConflict, Write};
 
 use super::cursor::{Cursor, Parse, is_word};
 use super::dialect::Grammar;
+use super::keywords::is_among;
 use crate::table_statement::{Control, ObjectKind};
 
 pub enum TableSyntax {
@@ -43,6 +44,8 @@ pub enum TableSyntax {
     Write(Box<Write>),
     Copy(CopyFrom),
     Control(Control),
+    /// INSTALL or LOAD of one of DuckDB's extensions whose features are built in.
+    Load,
     /// Without a schema, the tables that need none to be named.
     ShowTables {
         schema: Option<String>,
@@ -70,6 +73,12 @@ impl Grammar {
             TableSyntax::RenameView { name, if_exists, new_name: parser.parse_identifier()?.value }
         } else if let Some(copy) = self.copy_from(parser)? {
             TableSyntax::Copy(copy)
+        } else if parser.eat("install") || parser.eat("load") {
+            let name = parser.parse_identifier()?;
+            if !is_among(&name.value, "parquet json httpfs icu") {
+                return self.refuse(&format!("the extension {}", name.value), name.span);
+            }
+            TableSyntax::Load
         } else if parser.eat("show tables") {
             let schema = parser.eat("from").then(|| parser.parse_identifier()).transpose()?;
             TableSyntax::ShowTables { schema: schema.map(|name| name.value) }

@@ -126,12 +126,19 @@ impl Grammar {
         parser.require("SET")?;
         let mut assignments = Vec::new();
         loop {
-            if *parser.ahead(0) == Token::LParen {
-                return self.refuse("assigning to a list of columns", parser.here());
+            let mut columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
+            if columns.is_empty() {
+                columns.push(parser.parse_identifier()?);
             }
-            let column = parser.parse_identifier()?;
             parser.require_token(&Token::Eq)?;
-            assignments.push(Assignment { column, value: self.expression(parser)? });
+            let place = parser.here();
+            let values =
+                if columns.len() > 1 { self.parenthesized(parser)? } else { vec![self.expression(parser)?] };
+            if values.len() != columns.len() {
+                return self.refuse("assigning anything but one value for each to a list of columns", place);
+            }
+            assignments
+                .extend(columns.into_iter().zip(values).map(|(column, value)| Assignment { column, value }));
             if !parser.consume_token(&Token::Comma) {
                 return Ok(assignments);
             }
