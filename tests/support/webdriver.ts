@@ -2,10 +2,10 @@
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../../scripts/shell.ts';
 import { firefox, webkit } from '../../scripts/toolchain.ts';
+import { freePort } from './port.ts';
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -14,14 +14,6 @@ export interface Page {
   /** Awaits a JavaScript expression in the page. Its value must be JSON. */
   evaluate<T>(expression: string): Promise<T>;
   close(): Promise<void>;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 async function command<T>(method: string, url: string, body?: object): Promise<T> {

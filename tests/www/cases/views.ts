@@ -68,6 +68,7 @@ export const VIEWS: Cases = {
   },
 
   async 'Cancel stops a result on its way back into the engine, and the next try goes on'({ user, page }) {
+    await user.view('Table');
     await user.run("SELECT 'team ' || i // 250000 AS team FROM range(500000) t(i)");
     // Cancel is pressed as the first batch leaves for the worker.
     await page.evaluate(`{

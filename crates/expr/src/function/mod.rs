@@ -46,6 +46,7 @@ pub use general::seed_random;
 pub(crate) use zones::cast_in_session;
 
 pub use map_shapes::struct_members;
+pub use similarity::damerau_levenshtein;
 pub use structs::struct_pack;
 
 use crate::Expr;

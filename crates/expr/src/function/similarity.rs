@@ -81,7 +81,7 @@ pub const FUNCTIONS: &[Scalar] = &[
 ];
 
 /// Lowrance and Wagner, "An extension of the string-to-string correction problem" (1975).
-fn damerau_levenshtein(a: &[u8], b: &[u8], table: &mut Vec<u32>) -> u32 {
+pub fn damerau_levenshtein(a: &[u8], b: &[u8], table: &mut Vec<u32>) -> u32 {
     let width = b.len() + 1;
     table.clear();
     table.extend(0..width as u32);

@@ -1,5 +1,6 @@
 //! "Did you mean" hints.
 
+use dunlin_expr::function::damerau_levenshtein;
 use dunlin_vector::Error;
 
 /// Longer names are not compared, which bounds the quadratic distance.
@@ -21,26 +22,9 @@ fn score(name: &str, candidate: &str) -> Option<usize> {
         return None;
     }
     let candidate = candidate.to_ascii_lowercase();
-    let distance = distance(name.as_bytes(), candidate.as_bytes());
+    let distance = damerau_levenshtein(name.as_bytes(), candidate.as_bytes(), &mut Vec::new()) as usize;
     // Leaving out a prefix or an extension, as in `orderkey` for `o_orderkey`, is a slip too.
     (distance <= name.len().div_ceil(3).min(name.len().saturating_sub(1))
         || name.len() > 2 && candidate.contains(name))
     .then_some(distance)
-}
-
-/// The fewest insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
-fn distance(a: &[u8], b: &[u8]) -> usize {
-    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
-    for i in 0..a.len() {
-        let mut row = vec![i + 1];
-        for j in 0..b.len() {
-            let mut best = (rows[i][j] + usize::from(a[i] != b[j])).min(rows[i][j + 1] + 1).min(row[j] + 1);
-            if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
-                best = best.min(rows[i - 1][j - 1] + 1);
-            }
-            row.push(best);
-        }
-        rows.push(row);
-    }
-    rows[a.len()][b.len()]
 }
