@@ -46,6 +46,14 @@ test('Hive partitions are columns, and files outside a filter are not opened', a
   }
 });
 
+test('an unnamed last column that only some files fill is NULL in the others', async () => {
+  save('ends1.csv', 'a,b,\n1,x,\n');
+  save('ends2.csv', 'a,b,\n2,y,note\n');
+  save('ends3.csv', 'a,b,\n3,z,\n');
+  await assertAgree(`FROM ${path('ends?.csv')} ORDER BY a`);
+  await assertAgree(`FROM ${path('ends[23].csv')} ORDER BY a`);
+});
+
 test('columns match by name, and take a type that holds every value', async () => {
   const write = (name: string, row: string) => duckdb.run(`COPY (SELECT ${row}) TO ${path(name)}`);
   await write('u1.parquet', `1 AS a, 'x' AS b, {p: 1} AS s`);

@@ -17,7 +17,7 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 /// Offsets into a morsel have 32 bits.
 const MAX_SIZE_OPTION: i128 = 256 << 20;
 const NOT_IMPLEMENTED: &str = "auto_type_candidates comment files_to_sniff force_not_null normalize_names \
-    parallel rejects_limit rejects_scan rejects_table strict_mode";
+    rejects_limit rejects_scan rejects_table strict_mode";
 
 #[derive(Default)]
 pub struct Options {
@@ -122,6 +122,7 @@ impl Options {
                 "\n" | "\r" | "\r\n" | "\\n" | "\\r" | "\\r\\n" => {}
                 _ => return argument.refuse("'\\n', '\\r' or '\\r\\n'"),
             },
+            "parallel" => _ = argument.flag()?,
             "allow_quoted_nulls" => self.keeps_quoted_nulls = !argument.flag()?,
             AS_TEXT => self.as_text.push(argument.text()?.to_owned()),
             "buffer_size" => self.morsel_bytes = argument.number(1, MAX_SIZE_OPTION)?,

@@ -29,7 +29,7 @@ pub struct Input {
     declared: Vec<Option<DataType>>,
     /// Columns after these have no name in the header or the options. If they are empty too, they are only
     /// delimiters at the ends of lines.
-    named_width: usize,
+    pub named_width: usize,
     /// Where the first row of data is.
     pub start: Split,
     pub is_seekable: bool,

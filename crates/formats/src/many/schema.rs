@@ -1,11 +1,14 @@
 //! The columns of several files. They match by name, and each takes a type that holds its values in all the files.
 
+use std::any::Any;
+
 use dunlin_expr::coercion::common_type;
 use dunlin_expr::source::Source;
 use dunlin_vector::{DataType, Field, Result, bail, error};
 use hashbrown::HashMap;
 
 use super::{Member, PathColumns};
+use crate::csv::CsvSource;
 use crate::format::Format;
 use crate::guess::guessed;
 use crate::json::filled;
@@ -26,6 +29,11 @@ fn is_blank(file: &dyn Source) -> bool {
         && matches!(file.fields(), [only] if matches!(&*only.name, "column0" | "json"))
 }
 
+/// A CSV column past the last name in the header. Files of one layout have it only where it holds something.
+fn is_unnamed(file: &dyn Source, column: usize) -> bool {
+    (file as &dyn Any).downcast_ref::<CsvSource>().is_some_and(|csv| column >= csv.input.named_width)
+}
+
 impl Schema {
     /// Without `is_union`, the columns are the first file's, and every file must have them.
     pub fn of(members: &[&Member], format: Format, is_union: bool, paths: &PathColumns) -> Result<Self> {
@@ -40,8 +48,9 @@ impl Schema {
             error!(Binding, "{} has no column \"{name}\", which {} has", lacking.name(), having.name())
                 .with_hint("Pass union_by_name = true to fill missing columns with NULLs.")
         };
+        let mut is_optional = Vec::new();
         for (number, &file) in files.iter().enumerate() {
-            let mut is_found = vec![false; fields.len()];
+            let mut is_found = is_optional.clone();
             for (column, Field { name, .. }) in file.fields().iter().enumerate() {
                 let seen = seen_type(file, column);
                 match positions.get(&name.to_ascii_lowercase()) {
@@ -57,7 +66,8 @@ impl Schema {
                             .with_hint("Pass union_by_name = true to read it as VARCHAR.")
                         })?;
                     }
-                    None if number == 0 || is_union => {
+                    None if number == 0 || is_union || is_unnamed(file, column) => {
+                        is_optional.push(is_unnamed(file, column));
                         positions.insert(name.to_ascii_lowercase(), fields.len());
                         fields.push(Field::new(name, seen));
                     }

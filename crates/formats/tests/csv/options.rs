@@ -36,6 +36,7 @@ fn each_option_has_its_effect() {
             &[("sample_size", number(1)), ("buffer_size", number(4))],
             "a BIGINT, column1 VARCHAR; 1|NULL; 2|NULL; 3|NULL; 4|late",
         ),
+        ("a,b\n1,2\n", &[("parallel", flag(false))], "a BIGINT, b BIGINT; 1|2"),
         ("a,b\n,-999\nx,1\n", &[("nullstr", text("-999"))], "a VARCHAR, b BIGINT; |NULL; x|1"),
         (
             "a,b\n1\n2,3,4\n",
