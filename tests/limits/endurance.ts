@@ -8,6 +8,7 @@ import { inMib, memoryOf, MIB, type Scenarios, shuffled, until, untilFreed } fro
 /** One statement for each operator, on `rows` rows. The outermost takes most of the time. */
 function operators(rows: number): Record<string, string> {
   const sparse = `(SELECT hash(i) AS k, i FROM range(${rows}) t(i))`;
+  const halved = `(SELECT (hash(i) >> 2)::BIGINT AS k FROM range(${rows}) t(i))`;
   const last = (sql: string) => `${sql} OFFSET ${rows - 1}`;
   return {
     'scan and filter': `SELECT count(*) FROM ${shuffled(rows)} WHERE text LIKE '%77%'`,
@@ -15,10 +16,16 @@ function operators(rows: number): Record<string, string> {
     'aggregate on text': `SELECT count(DISTINCT text) FROM ${shuffled(rows)}`,
     'sort on numbers': last(`FROM ${sparse} ORDER BY k`),
     'sort on text': last(`FROM ${shuffled(rows)} ORDER BY text`),
+    'sort on floats': last(`FROM ${sparse} ORDER BY nullif(k, 0)::DOUBLE`),
     'top N': `FROM ${sparse} ORDER BY i DESC, k LIMIT 60000`,
     'hash join': `SELECT sum(a.i + b.i) FROM ${sparse} a JOIN ${sparse} b USING (k)`,
     'dense join': `SELECT sum(a.k >> 9) FROM ${sparse} a JOIN ${sparse} b ON a.i = b.i AND a.k <= b.k`,
     'range join': `SELECT count(*) FROM ${sparse} a JOIN ${sparse} b ON a.i BETWEEN b.i AND b.i + 1`,
+    'range join out of order': `SELECT count(*) FROM ${halved} a JOIN ${halved} b ON a.k BETWEEN b.k AND b.k + 9`,
+    'window in order': `SELECT max(total + later) FROM (SELECT sum(i) OVER (ORDER BY k) AS total,
+      max(i) OVER (ORDER BY k ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING) AS later FROM ${sparse})`,
+    'window over all rows': `SELECT max(i - mean), max(most) FROM (SELECT i, avg(nullif(i, 5)) OVER () AS mean,
+      max(k::VARCHAR) OVER () AS most FROM ${sparse})`,
     'shared query': `WITH c AS MATERIALIZED ${shuffled(rows)} SELECT max(text) FROM c`,
   };
 }
@@ -74,6 +81,8 @@ export const endurance: Scenarios = {
       // The first run of each function is slowed by compiling it.
       for (const sql of isFull ? Object.values(operators(500_000)) : []) await db.query(sql);
       for (const [name, sql] of Object.entries(operators(rows))) {
+        // One partition of a window must fit in memory.
+        if (name.startsWith('window') && isFull && memoryLimit < 1024 * MIB) continue;
         const times = [];
         for (const delay of delays) {
           const time = await abortAfter(db, sql, delay);

@@ -36,7 +36,49 @@ const DEEP: [number, (depth: number) => string][] = [
   ],
 ];
 
+/** A number of definitions near the limit, the one that builds on number `k`, and a use of the last that gives 1. */
+const STACKED: [number, string, (k: number) => string, (last: number) => string][] = [
+  [
+    2,
+    'CREATE MACRO m0(x) AS x',
+    (k) => `CREATE MACRO m${k + 1}(x) AS ${nested(126, 'abs(', `m${k}(x)`, ')')}`,
+    (n) => `SELECT ${nested(40, 'abs(', `m${n}(i)`, ')')} FROM ${ONE}`,
+  ],
+  [
+    29,
+    `CREATE VIEW v0 AS FROM ${ONE}`,
+    (k) => `CREATE VIEW v${k + 1} AS SELECT (FROM v${k})${' * 1'.repeat(9)} AS i`,
+    (n) => `FROM v${n}`,
+  ],
+  [
+    2,
+    `CREATE TABLE t0 AS FROM ${ONE}`,
+    (k) => `CREATE TABLE t${k + 1} AS SELECT ${nested(32, '[{a: ', 'i', '}]')} AS i FROM t${k}`,
+    (n) => `SELECT count(DISTINCT i::VARCHAR), min(i) FROM (FROM t${n} ORDER BY i LIMIT 5)`,
+  ],
+  [
+    2,
+    'CREATE TYPE y0 AS INTEGER',
+    (k) => `CREATE TYPE y${k + 1} AS y${k}${'[]'.repeat(64)}`,
+    (n) => `SELECT len('[[]]'::y${n})`,
+  ],
+  [
+    12,
+    `CREATE VIEW d0 AS FROM ${ONE}`,
+    (k) => `CREATE VIEW d${k + 1} AS SELECT {a: i, b: i} AS i FROM d${k}`,
+    (n) => `SELECT count(i) FROM d${n}`,
+  ],
+];
+
 export const limits: Cases = {
+  async 'definitions that build on each other meet the limits too'({ db }) {
+    for (const [count, first, next, use] of STACKED) {
+      await db.exec(`${first}; ${joined(count, ';', next)}`);
+      assert.equal(await scalar(db.query(use(count))), 1, first);
+      await assertFails(db.exec(`${joined(20, ';', (k) => next(count + k))}; ${use(count + 20)}`), 'LIMIT');
+    }
+  },
+
   async 'deep SQL runs up to the limits and is refused beyond them'({ db }) {
     for (const [depth, query] of DEEP) {
       assert.equal(await scalar(db.query(query(depth))), 1, query(2));

@@ -3,6 +3,7 @@
 use dunlin_vector::{DataType, Field, Result, bail, error};
 use sqlparser::ast::{self, ArrayElemTypeDef, TypeModifier};
 
+use super::budget::check_type;
 use super::suggest::with_suggestion;
 use crate::catalog::Catalog;
 use crate::parse::data_type::standard_name;
@@ -49,6 +50,10 @@ pub fn parse_type(text: &str) -> Result<DataType> {
 }
 
 pub fn bind_type(syntax: &ast::DataType, catalog: Option<&dyn Catalog>) -> Result<DataType> {
+    unchecked_type(syntax, catalog).and_then(|data_type| check_type(&data_type).map(|()| data_type))
+}
+
+fn unchecked_type(syntax: &ast::DataType, catalog: Option<&dyn Catalog>) -> Result<DataType> {
     match syntax {
         ast::DataType::Custom(name, modifiers) => {
             let arguments = modifiers.iter().map(|modifier| match modifier {

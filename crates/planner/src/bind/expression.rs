@@ -16,6 +16,7 @@ use crate::parse::place::{At, unsupported};
 impl<'a> Binder<'a> {
     /// Binds an expression in the current frame. Its aggregates and subqueries wait there.
     pub(super) fn expr(&mut self, syntax: &'a ast::Expr) -> Result<Expr> {
+        self.budget.enter_expression()?;
         let bound = match syntax {
             ast::Expr::Identifier(name) => self.name(std::slice::from_ref(name)),
             ast::Expr::CompoundIdentifier(parts) => self.name(parts),
@@ -31,7 +32,7 @@ impl<'a> Binder<'a> {
                 _ => Err(unsupported("this kind of expression")),
             },
         };
-        bound.map_err(|error| error.at_token(place_of(syntax)))
+        self.budget.leave_expression(bound).map_err(|error| error.at_token(place_of(syntax)))
     }
 
     pub(super) fn exprs(&mut self, syntax: &[&'a ast::Expr]) -> Result<Vec<Expr>> {
