@@ -5,9 +5,8 @@ import { chromium as playwright } from 'playwright-core';
 import { root } from '../../scripts/shell.ts';
 import { chromium } from '../../scripts/toolchain.ts';
 import { TestServer } from '../api/server.ts';
-import { BUILDS } from '../support/dunlin.ts';
 import { shuffled, until } from './scenario.ts';
-import { isFull, selected, timeout } from './selection.ts';
+import { builds, isFull, selected, timeout } from './selection.ts';
 
 const bundle = await build({
   absWorkingDir: root,
@@ -31,7 +30,7 @@ async function openPage() {
 }
 
 // A small run leaves the build without threads to Node: what differs in a browser is the same for both.
-for (const [name, threads] of Object.entries(BUILDS).filter(([, threads]) => isFull || threads > 1)) {
+for (const [name, threads] of builds('chromium').filter(([, threads]) => isFull || threads > 1)) {
   describe(`limits in Chromium, ${name}`, () => {
     for (const [group, name] of selected('chromium')) {
       test(name, { timeout }, async (context) => {

@@ -1,10 +1,9 @@
 import { describe, test } from 'node:test';
-import { BUILDS } from '../support/dunlin.ts';
 import { runScenario } from './scenario.ts';
-import { isFull, selected, timeout } from './selection.ts';
+import { builds, isFull, selected, timeout } from './selection.ts';
 import { suite } from './suite.ts';
 
-for (const [build, threads] of Object.entries(BUILDS)) {
+for (const [build, threads] of builds('node')) {
   describe(`limits in Node, ${build}`, () => {
     for (const [group, name] of selected('node')) {
       test(name, { timeout }, async (context) => {

@@ -1,5 +1,6 @@
 // Which scenarios run, and how large. `npm run long` sets these variables.
 
+import { BUILDS } from '../support/dunlin.ts';
 import { suite } from './suite.ts';
 
 export const isFull = process.env.LIMITS_SIZE === 'full';
@@ -14,6 +15,12 @@ const IN_NPM_TEST = {
   node: '^(?!.*(generated SQL|eight busy threads))',
   chromium: 'a sort|a join spills|cannot fit|leaving a stream',
 };
+
+/** Each build's name and its threads. */
+export function builds(host: keyof typeof IN_NPM_TEST): [string, number][] {
+  const pattern = new RegExp(process.env.LIMITS_ON ?? '');
+  return Object.entries(BUILDS).filter(([build]) => pattern.test(`${host}-${build}`));
+}
 
 /** Each scenario as its group and its name. */
 export function selected(host: keyof typeof IN_NPM_TEST): (readonly [string, string])[] {
