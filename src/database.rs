@@ -17,6 +17,8 @@ use crate::{Call, Connection, Output};
 pub struct Config {
     /// The workers that the host will start once [`Database::wants_workers`]. With 1 it starts none.
     pub threads: usize,
+    /// How many threads the host can run at once.
+    pub cores: usize,
     pub memory_limit: u64,
     /// Milliseconds since 1970 UTC, as finely as the host can tell.
     pub clock: fn() -> f64,
@@ -53,7 +55,8 @@ impl Database {
             }
         });
         let pool = Pool::new(config.memory_limit);
-        let (host, scheduler) = (Host::new(&pool, notify.clone()), Scheduler::new(notify, config.clock));
+        let (host, scheduler) =
+            (Host::new(&pool, notify.clone()), Scheduler::new(notify, config.clock, config.cores));
         let store = Store::new(&pool, detached_on(scheduler.clone()));
         let (files, writes) = (Files::default(), Queue::default());
         Self(Arc::new(Engine {
@@ -121,9 +124,9 @@ impl Database {
         self.0.config.threads > 1 && self.0.scheduler.wants_workers()
     }
 
-    /// Whether workers are busy, so that the coordinator's next task may be only moments away.
-    pub fn is_pool_busy(&self) -> bool {
-        self.0.scheduler.is_pool_busy()
+    /// Whether the coordinator's next task may be only moments away, and it has a core on which to wait.
+    pub fn is_worth_watching(&self) -> bool {
+        self.0.scheduler.is_worth_watching()
     }
 
     /// A worker's loop, for each thread but the coordinator. Returns once the database is closed.

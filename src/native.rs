@@ -26,7 +26,9 @@ impl NativeDatabase {
     pub fn open(threads: usize) -> Self {
         let coordinator = std::thread::current();
         let wake = Arc::new(move || coordinator.unpark());
-        let database = Database::new(Config { threads, memory_limit: MEMORY_LIMIT, clock, wake });
+        // So that degrees are the same on any machine.
+        let database =
+            Database::new(Config { threads, cores: threads, memory_limit: MEMORY_LIMIT, clock, wake });
         for _ in 1..threads {
             let database = database.clone();
             std::thread::spawn(move || database.work());

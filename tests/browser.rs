@@ -17,6 +17,7 @@ const TRIPS: &[u8] = b"city,fare\nOslo,10\nLima,7\nOslo,5\n\"Rio, RJ\",\n";
 fn open() -> Database {
     Database::new(Config {
         threads: 1,
+        cores: 1,
         memory_limit: 256 << 20,
         clock: js_sys::Date::now,
         wake: Arc::new(|| {}),

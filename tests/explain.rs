@@ -88,9 +88,12 @@ fn each_kind_of_exchange_is_chosen() {
 
     // How tables are merged depends on how many workers took morsels, which is up to the system's scheduler.
     let database = NativeDatabase::open(8);
-    for (key, exchanges) in
-        [("i % 3", json!(["gather"])), ("i * 1000000007", json!(by_hash)), ("i + 1", json!(by_range))]
-    {
+    for (key, exchanges) in [
+        ("i % 3", json!(["gather"])),
+        ("-i * 1000000007", json!(by_hash)),
+        ("-i", json!(by_range)),
+        ("i // 3", json!(["merge where ranges overlap", "distribute"])),
+    ] {
         let query = format!("SELECT {key}, count(*) FROM range(1000000) big(i) GROUP BY ALL");
         let is_chosen = |report: Report| report.pipelines()[1]["operators"][0]["exchanges"] == exchanges;
         assert!((0..20).any(|_| is_chosen(Report::on(&database, &query))), "{exchanges} for {key}");

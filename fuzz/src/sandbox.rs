@@ -21,7 +21,8 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(file: &[u8]) -> Self {
-        let config = Config { threads: 1, memory_limit: MEMORY_LIMIT, clock: || 0.0, wake: Arc::new(|| {}) };
+        let config =
+            Config { threads: 1, cores: 1, memory_limit: MEMORY_LIMIT, clock: || 0.0, wake: Arc::new(|| {}) };
         let database = Database::new(config);
         Self { connection: database.connect(), database, file: file.to_vec() }
     }

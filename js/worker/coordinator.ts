@@ -30,6 +30,7 @@ export class Coordinator {
   ) {
     this.engine = new Engine(
       settings.threads,
+      settings.cores,
       settings.memoryLimit,
       crypto.getRandomValues(new BigUint64Array(1))[0],
     );
@@ -78,7 +79,7 @@ export class Coordinator {
       this.engine.run(TURN_MS - elapsed);
       this.requests.serve();
       this.statements.poll();
-      hasMore = this.engine.isSignalled(this.settings.threads <= this.settings.cores);
+      hasMore = this.engine.isSignalled();
     }
     if (this.pool === 'unstarted' && this.engine.wantsPool()) this.startPool().catch(this.crash);
     if (hasMore) this.scheduleTurn();

@@ -45,7 +45,7 @@ declare module 'dunlin:engine' {
   }
 
   export class Engine {
-    constructor(threads: number, memoryLimit: number, randomSeed: bigint);
+    constructor(threads: number, cores: number, memoryLimit: number, randomSeed: bigint);
     /** With a parent, the connection is for a transaction, and shares the parent's settings and tables. */
     connect(connection: number, parent?: number): void;
     disconnect(connection: number): void;
@@ -60,7 +60,7 @@ declare module 'dunlin:engine' {
     /** Clears the signal and runs tasks, for at most about this long. */
     run(milliseconds: number): void;
     /** Whether there is something to do at once: tasks to run, requests to take or output to poll. */
-    isSignalled(mayWatch: boolean): boolean;
+    isSignalled(): boolean;
     takeRequests(): HostRequest[];
     /** `size` and `version` answer the requests that ask for them. A list is a `version` of names, each ended by NUL. */
     completeRequest(ticket: number, size?: number, version?: string, local?: string): void;

@@ -64,13 +64,14 @@ fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
 #[wasm_bindgen]
 impl Engine {
     #[wasm_bindgen(constructor)]
-    pub fn new(threads: usize, memory_limit: f64, random_seed: u64) -> Self {
+    pub fn new(threads: usize, cores: usize, memory_limit: f64, random_seed: u64) -> Self {
         dunlin_expr::function::seed_random(random_seed);
         dunlin_allocator::WasmAllocator::set_budget(memory_limit as u64);
         #[cfg(panic = "unwind")]
         std::alloc::set_alloc_error_hook(fail_allocation);
         let config = Config {
             threads,
+            cores,
             memory_limit: memory_limit as u64,
             clock: clock::wall,
             wake: Arc::new(signal::raise),
@@ -127,10 +128,10 @@ impl Engine {
         }
     }
 
-    /// If it `may_watch`, it does for a moment while workers are busy: gaps in a query are often shorter than a sleep.
+    /// Watches for a moment while workers are busy: gaps in a query are often shorter than a sleep.
     #[wasm_bindgen(js_name = isSignalled)]
-    pub fn is_signalled(&self, may_watch: bool) -> bool {
-        let is_expected = || may_watch && !self.running.is_empty() && self.database.is_pool_busy();
+    pub fn is_signalled(&self) -> bool {
+        let is_expected = || !self.running.is_empty() && self.database.is_worth_watching();
         signal::is_raised() || (is_expected() && dunlin_exec::watch(signal::is_raised))
     }
 

@@ -16,6 +16,11 @@ const MEMORY_PER_WORKER: u64 = 16 << 20;
 
 type Job<T> = dyn Fn(usize) -> BoxFuture<'static, Result<T>> + Send + Sync;
 
+/// With this many each, workers end at about the same time.
+const MORSELS_PER_WORKER: usize = 4;
+/// A worker with no core of its own gains only where others wait for reads, and its hand-off costs this much more.
+const CROWDED_HAND_OFF_COST: f64 = 64.0;
+
 #[derive(Clone)]
 pub struct Context {
     pub scheduler: Scheduler,
@@ -37,6 +42,14 @@ impl Context {
         self.batch_rows * 16
     }
 
+    /// Rows in a morsel of `rows` rows in all: fewer than usual if some workers would otherwise wait.
+    pub(crate) fn share_rows(&self, rows: usize) -> usize {
+        match self.threads {
+            1 => self.morsel_rows(),
+            threads => (rows / (threads * MORSELS_PER_WORKER)).clamp(2 * self.batch_rows, self.morsel_rows()),
+        }
+    }
+
     pub(crate) fn affordable_workers(&self) -> usize {
         usize::try_from(self.pool.limit() / MEMORY_PER_WORKER).unwrap_or(usize::MAX)
     }
@@ -44,7 +57,10 @@ impl Context {
     /// How many workers a job of `cost`, divisible into `units`, gets: fewer when memory is short or the pool is busy.
     pub fn degree(&self, cost: f64, units: usize) -> usize {
         let affordable = if self.parallel_cost_threshold > 0.0 {
-            (cost / self.parallel_cost_threshold + 1.0) as usize
+            let hand_offs = cost / self.parallel_cost_threshold;
+            ((hand_offs + 1.0) as usize)
+                .min(self.scheduler.cores())
+                .max((hand_offs / CROWDED_HAND_OFF_COST) as usize)
         } else {
             units
         };

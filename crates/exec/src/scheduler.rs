@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use async_task::{Runnable, ScheduleInfo, WithInfo};
 use dunlin_expr::io::{BoxFuture, Notify};
@@ -31,6 +31,9 @@ type Clock = fn() -> f64;
 /// An idle thread watches for tasks this long, under a millisecond, before it sleeps. A thread that is woken
 /// often lands on its waker's core, and then waits there for about as long.
 const IDLE_SPINS: u32 = 2_000_000;
+
+/// About twenty microseconds.
+const LOCK_SPINS: u32 = 4000;
 
 thread_local! {
     static CHECKPOINTS_PASSED: Cell<u32> = const { Cell::new(0) };
@@ -69,6 +72,11 @@ pub fn watch(has_news: impl Fn() -> bool) -> bool {
     (0..IDLE_SPINS).any(|_| has_news())
 }
 
+/// For a lock that is held for a few microseconds, which is far less than it takes to sleep and wake.
+pub(crate) fn lock_briefly_held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    (0..LOCK_SPINS).find_map(|_| mutex.try_lock().ok()).unwrap_or_else(|| mutex.lock().unwrap())
+}
+
 /// A running task. Dropping it cancels the task.
 pub type Task<T> = async_task::Task<Result<T>>;
 
@@ -93,6 +101,7 @@ struct Shared {
     arrivals: AtomicUsize,
     notify: Notify,
     clock: Clock,
+    cores: usize,
 }
 
 #[derive(Default)]
@@ -113,6 +122,10 @@ impl Queues {
         self.sleeping_workers + usize::from(self.has_watcher)
     }
 
+    fn awake_workers(&self) -> usize {
+        self.workers.saturating_sub(self.sleeping_workers)
+    }
+
     fn lacks_workers(&self) -> bool {
         self.pool.len() > self.idle_workers()
     }
@@ -129,14 +142,19 @@ impl Queues {
 }
 
 impl Scheduler {
-    pub fn new(notify: Notify, clock: Clock) -> Self {
+    pub fn new(notify: Notify, clock: Clock, cores: usize) -> Self {
         Self(Arc::new(Shared {
             queues: Mutex::default(),
             work_arrived: Condvar::new(),
             arrivals: AtomicUsize::new(0),
             notify,
             clock,
+            cores: cores.max(1),
         }))
+    }
+
+    pub(crate) fn cores(&self) -> usize {
+        self.0.cores
     }
 
     /// Starts a task. A panic in it becomes an INTERNAL error.
@@ -168,10 +186,11 @@ impl Scheduler {
         !queues.coordinator.is_empty() || queues.borrowed.is_some() || queues.lacks_workers()
     }
 
-    /// Whether a worker is running a task, which may soon have more for the coordinator.
-    pub fn is_pool_busy(&self) -> bool {
+    /// Whether a busy worker may soon have more for the coordinator, and there is a core on which to watch for it.
+    pub fn is_worth_watching(&self) -> bool {
         let queues = self.0.queues.lock().unwrap();
-        queues.workers > queues.idle_workers() || !queues.pool.is_empty()
+        (queues.workers > queues.idle_workers() || !queues.pool.is_empty())
+            && queues.awake_workers() < self.0.cores
     }
 
     /// Whether any task has been meant for the pool, so that starting workers is worth its cost.
@@ -197,7 +216,10 @@ impl Scheduler {
                 drop(queues);
                 take_turn(runnable, self.0.clock);
                 (queues, may_watch) = (self.0.queues.lock().unwrap(), true);
-            } else if std::mem::take(&mut may_watch) && !queues.has_watcher {
+            } else if std::mem::take(&mut may_watch)
+                && !queues.has_watcher
+                && queues.awake_workers() < self.0.cores
+            {
                 // The gaps between a query's parallel steps are often shorter than a sleep.
                 let seen = self.0.arrivals.load(Relaxed);
                 queues.has_watcher = true;

@@ -68,6 +68,14 @@ pub trait Scan: Send + Sync {
     /// Calls come in ascending order, skipping pruned morsels; the futures are polled on any worker.
     fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
+    /// In place of `open`: the morsel as several smaller ones, in order, where cutting it costs little.
+    fn open_in_parts(
+        self: Arc<Self>,
+        morsel: usize,
+    ) -> Vec<BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>> {
+        vec![self.open(morsel)]
+    }
+
     /// Whether the rows rest on guesses, such as CSV types from a sample, that only a full pass confirms.
     ///
     /// Before any result or error of a statement with a tentative scan is released, some scan of the same

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use dunlin_expr::io::BoxFuture;
 use dunlin_expr::source::{Estimate, Morsel, Scan, Source, Statistics, Summary, Window};
-use dunlin_vector::{Array, Batch, Field, Integers, Result, Vector};
+use dunlin_vector::{Array, BATCH_ROWS, Batch, Field, Integers, Result, Vector};
 
 use crate::compact::SCANS_BEFORE_COMPACTION;
 use crate::dictionary::OpenPack;
@@ -14,6 +14,11 @@ use crate::{Encoding, Group, PackStatistics, Store, Table};
 
 /// Probing an index and fetching the row cost about as much as testing this many rows in a scan.
 const ROWS_SCANNED_PER_PROBE: usize = 32;
+
+/// What a group is cut into where workers would otherwise wait for one another.
+const GROUP_PARTS: usize = 4;
+
+type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 #[derive(Clone)]
 pub struct TableSource {
@@ -108,7 +113,11 @@ struct TableScan {
 
 impl TableScan {
     /// Starts reading the group's packs.
-    fn open_group(self: &Arc<Self>, group: &Group) -> impl Future<Output = Result<GroupMorsel>> + use<> {
+    fn open_group(
+        self: &Arc<Self>,
+        group: &Group,
+        rows: Range<usize>,
+    ) -> impl Future<Output = Result<GroupMorsel>> + use<> {
         let load = |(column, _): &(usize, _)| group.packs().get(*column).map(|slot| slot.load());
         let loads: Vec<_> = self.columns.iter().map(load).collect();
         let (scan, group) = (self.clone(), group.clone());
@@ -128,8 +137,27 @@ impl TableScan {
                 }
                 packs.push(Some(OpenPack::new(pack, entries.get().filter(|_| is_shared).cloned())?));
             }
-            Ok(GroupMorsel { group, packs, window: 0..0 })
+            Ok(GroupMorsel { group, packs, window: rows.start..rows.start, end: rows.end })
         }
+    }
+
+    fn open_cut(self: Arc<Self>, morsel: usize, parts: usize) -> Vec<Opening> {
+        if Some(morsel) >= self.morsel_count() {
+            return vec![Box::pin(std::future::ready(Ok(None)))];
+        }
+        if let Some(lookup) = self.source.lookup.clone() {
+            return vec![Box::pin(self.look_up(lookup))];
+        }
+        let group = &self.source.table.groups[morsel];
+        if group.marks.as_ref().is_some_and(|marks| marks.count_scan() == SCANS_BEFORE_COMPACTION) {
+            self.source.store.request_maintenance();
+        }
+        let part_rows = (group.rows() / parts + 1).next_multiple_of(BATCH_ROWS);
+        let open = |start: usize| -> Opening {
+            let opening = self.open_group(group, start..group.rows().min(start + part_rows));
+            Box::pin(async move { Ok(Some(Box::new(opening.await?) as _)) })
+        };
+        (0..group.rows().max(1)).step_by(part_rows).map(open).collect()
     }
 
     /// A lookup is one morsel, as it is too little work to share out.
@@ -143,7 +171,7 @@ impl TableScan {
             rows.sort_unstable();
             rows.dedup();
             if !rows.is_empty() {
-                let mut morsel = self.open_group(group).await?;
+                let mut morsel = self.open_group(group, 0..group.rows()).await?;
                 morsel.window = 0..group.rows();
                 let read = |column| morsel.read(column, Some(&rows));
                 found.push(Batch::new((0..self.columns.len()).map(read).collect::<Result<_>>()?, rows.len()));
@@ -185,19 +213,12 @@ impl Scan for TableScan {
         })
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
-        if Some(morsel) >= self.morsel_count() {
-            return Box::pin(std::future::ready(Ok(None)));
-        }
-        if let Some(lookup) = self.source.lookup.clone() {
-            return Box::pin(self.look_up(lookup));
-        }
-        let group = &self.source.table.groups[morsel];
-        if group.marks.as_ref().is_some_and(|marks| marks.count_scan() == SCANS_BEFORE_COMPACTION) {
-            self.source.store.request_maintenance();
-        }
-        let opening = self.open_group(group);
-        Box::pin(async move { Ok(Some(Box::new(opening.await?) as _)) })
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
+        self.open_cut(morsel, 1).remove(0)
+    }
+
+    fn open_in_parts(self: Arc<Self>, morsel: usize) -> Vec<Opening> {
+        self.open_cut(morsel, GROUP_PARTS)
     }
 }
 
@@ -212,11 +233,12 @@ struct GroupMorsel {
     /// `None` for the row id.
     packs: Vec<Option<OpenPack>>,
     window: Range<usize>,
+    end: usize,
 }
 
 impl Morsel for GroupMorsel {
     fn advance(&mut self, max_rows: usize) -> Result<Option<Window>> {
-        while slide(&mut self.window, self.group.rows(), max_rows) {
+        while slide(&mut self.window, self.end, max_rows) {
             let visible = self.group.marks.as_ref().and_then(|marks| marks.visible(self.window.clone()));
             if visible.as_ref().is_none_or(|rows| !rows.is_empty()) {
                 return Ok(Some(Window { rows: self.window.len(), visible }));

@@ -12,7 +12,17 @@ pub struct Bitmap {
 impl Bitmap {
     /// `span` must be below 2^31.
     pub fn new(span: u64, pool: &Pool) -> Result<Self> {
-        Ok(Self { words: Block::filled(pool, (span as usize + 1) / 32 + 1, 0)?, outside: span as u32 + 1 })
+        Ok(Self::from_words(span, Block::filled(pool, Self::word_count(span), 0)?))
+    }
+
+    pub fn word_count(span: u64) -> usize {
+        (span as usize + 1) / 32 + 1
+    }
+
+    /// No bit past `span` may be set.
+    pub fn from_words(span: u64, words: Block<u32>) -> Self {
+        assert_eq!(words.len(), Self::word_count(span));
+        Self { words, outside: span as u32 + 1 }
     }
 
     /// The first offset past the span.
@@ -38,7 +48,7 @@ impl Bitmap {
         Positions::of(keys, |keys| {
             let offsets = bytemuck::cast::<_, [u32x4; 4]>(*keys).map(|keys| (keys - min).min(outside));
             let places: [u32; 16] = bytemuck::cast(offsets.map(|offsets| offsets >> 3_u32));
-            // SAFETY: no offset exceeds `outside`, for whose bit `new` made room.
+            // SAFETY: no offset exceeds `outside`, for whose bit there is a word.
             let found =
                 u8x16::from_array(places.map(|place| unsafe { *bytes.get_unchecked(place as usize) }));
             let [low, high]: [i32x8; 2] =

@@ -136,7 +136,8 @@ impl Origin for Collect {
             if self.has_spilled() {
                 return Ok(run.scan(false, context));
             }
-            Ok(rows_scan(&run.load(context).await?, context.morsel_rows()))
+            let morsel_rows = context.share_rows(run.rows() as usize);
+            Ok(rows_scan(&run.load(context).await?, morsel_rows))
         })
     }
 }

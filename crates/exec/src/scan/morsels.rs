@@ -10,6 +10,7 @@ use dunlin_vector::{Pool, Result};
 
 use super::{KeyFilter, ScanPlan};
 use crate::pipeline::Started;
+use crate::scheduler::lock_briefly_held;
 use crate::{Context, Progress};
 
 /// Morsels whose bytes are on their way beyond one per worker: more hide latency, fewer hold less memory.
@@ -17,6 +18,9 @@ const READ_AHEAD: usize = 2;
 /// A morsel in hand takes about twice its bytes as it is decoded, and a scan may take half of the memory. Where
 /// morsels are too large for that, reading ahead stops, and workers retire until one is left.
 const MEMORY_PER_MORSEL_BYTE: u64 = 4;
+
+/// The last morsels are cut into parts, so that no worker is left with a whole one when the others are done.
+const CUT_MORSELS_PER_WORKER: usize = 1;
 
 pub struct Morsels {
     started: Started,
@@ -83,7 +87,7 @@ impl Morsels {
     }
 
     pub(super) fn claim(&self) -> Option<Claim> {
-        let queue = &mut *self.queue.lock().unwrap();
+        let queue = &mut *lock_briefly_held(&self.queue);
         let count = self.started.scan.morsel_count().unwrap_or(usize::MAX);
         if queue.workers > 1 && queue.ahead.is_empty() && !self.has_room(queue.workers, queue) {
             queue.workers -= 1;
@@ -108,10 +112,18 @@ impl Morsels {
             let is_measured = (queue.numbered + 1).is_power_of_two();
             let bytes_read = || if is_measured { self.started.scan.bytes_read().unwrap_or(0) } else { 0 };
             let before = bytes_read();
-            let morsel = self.started.scan.clone().open(index);
+            let is_cut = queue.workers > 1 && count - index <= queue.workers * CUT_MORSELS_PER_WORKER;
+            let scan = self.started.scan.clone();
+            let morsels = if is_cut { scan.open_in_parts(index) } else { vec![scan.open(index)] };
             queue.morsel_bytes = queue.morsel_bytes.max(bytes_read().saturating_sub(before));
-            queue.ahead.push_back(Claim { number: self.first_number + queue.numbered, holds, morsel });
-            queue.numbered += 1;
+            for morsel in morsels {
+                queue.ahead.push_back(Claim {
+                    number: self.first_number + queue.numbered,
+                    holds: holds.clone(),
+                    morsel,
+                });
+                queue.numbered += 1;
+            }
         }
         queue.claimed += 1;
         queue.ahead.pop_front()

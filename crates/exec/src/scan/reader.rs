@@ -30,6 +30,7 @@ pub struct Reader {
     windows: u32,
     overall: PassRate,
     counts: RowCounts,
+    reported_rows: u64,
 }
 
 /// For `EXPLAIN ANALYZE`. A row counts for the first test that removes it.
@@ -101,6 +102,7 @@ impl Reader {
             windows: 0,
             overall: PassRate::default(),
             counts: RowCounts::default(),
+            reported_rows: 0,
         };
         reader.order_tests();
         reader
@@ -117,6 +119,7 @@ impl Reader {
     /// Moves to another morsel and gives its number.
     pub async fn next_morsel(&mut self) -> Result<Option<u64>> {
         self.current = None;
+        self.report_progress();
         // Claims past the end are used up one by one, since an earlier one may still be in the queue.
         while let Some(claim) = self.morsels.claim() {
             self.current = claim.morsel.await?;
@@ -165,7 +168,6 @@ impl Reader {
         let batch = if rows.len() == 0 { Batch::default() } else { rows.batch(&plan.output)? };
 
         self.counts.scanned += window.rows as u64;
-        self.morsels.note_progress(window.rows as f64);
         self.overall.note(window.rows, batch.len);
         self.windows += 1;
         if self.windows % WINDOWS_PER_REVIEW == 1 {
@@ -174,7 +176,14 @@ impl Reader {
         Ok(Some(batch))
     }
 
+    /// Not for each window, as all workers count in one place.
+    fn report_progress(&mut self) {
+        self.morsels.note_progress((self.counts.scanned - self.reported_rows) as f64);
+        self.reported_rows = self.counts.scanned;
+    }
+
     fn review(&mut self) {
+        self.report_progress();
         self.order_tests();
         for test in &mut self.tests {
             if test.resting > 0 {

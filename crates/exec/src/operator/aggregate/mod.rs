@@ -3,10 +3,12 @@
 //! Each worker aggregates into a table of its own. In the end the largest table takes in the others, if that
 //! is little work. Otherwise the tables become rows of keys and states, which are repartitioned, and each
 //! partition is merged by the worker that goes on to read it. A table that grows too large is repartitioned
-//! early, and rows whose keys hardly repeat skip the worker's table altogether.
+//! early, and rows whose keys hardly repeat skip the worker's table altogether. Rows that come in the
+//! order of their keys need hardly any merging: see [`clustered`].
 //!
 //! Once the allowance is exceeded, the tables stay small and are repartitioned into temporary storage.
 
+mod clustered;
 mod partitions;
 mod spilled;
 mod summarize;
@@ -16,17 +18,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use dunlin_expr::aggregate::AggregateCall;
 use dunlin_expr::io::BoxFuture;
-use dunlin_vector::{Batch, DataType, Result};
+use dunlin_vector::{Batch, DataType, Range, Result};
 
+use self::clustered::{Extent, Stretch};
 use self::partitions::{PARTITIONS, Partitions, Split, dense_range};
 use self::spilled::Spilling;
 pub use self::summarize::Summarizer;
-use self::table::{Table, row_states};
+use self::table::{Table, distinct_results, row_states};
 use crate::Context;
 use crate::pipeline::{Describe, Origin, Sink, Started, Writer};
 use crate::report::{Fact, Node};
-use crate::scan::{Rows, lazy_scan, rows_scan};
-use crate::spill::Allowance;
+use crate::scan::{Rows, lazy_scan};
+use crate::spill::{Allowance, Run};
 
 /// The groups in a worker's table, in batches, past which cache misses cost more than merging later does.
 const MAX_TABLE_BATCHES: usize = 1024;
@@ -58,25 +61,38 @@ pub struct CallPlan {
 pub struct HashAggregate {
     plan: Arc<AggregatePlan>,
     tables: Mutex<Vec<Table>>,
+    stretches: Mutex<Vec<Stretch>>,
     partitions: Arc<Partitions>,
     allowance: OnceLock<Arc<Allowance>>,
 }
 
 impl HashAggregate {
     pub fn new(plan: AggregatePlan) -> Self {
-        let (tables, partitions, allowance) = Default::default();
-        Self { plan: Arc::new(plan), tables, partitions, allowance }
+        let (tables, stretches, partitions, allowance) = Default::default();
+        Self { plan: Arc::new(plan), tables, stretches, partitions, allowance }
+    }
+
+    fn has_spilled(&self) -> bool {
+        self.allowance.get().is_some_and(|allowance| allowance.is_exceeded())
     }
 
     async fn merge(&self, context: &Context) -> Result<Started> {
+        let mut stretches = std::mem::take(&mut *self.stretches.lock().unwrap());
+        if self.partitions.rows() > 0 || self.has_spilled() {
+            stretches.extend(Extent::Unknown.range().map(|anywhere| (anywhere, None)));
+        }
+        let (settled, mut partials) = clustered::settle(stretches, context).await?;
+
         let mut tables = std::mem::take(&mut *self.tables.lock().unwrap());
         tables.sort_by_key(Table::len);
-        let (count, rows) = (tables.len(), tables.iter().map(Table::len).sum::<usize>());
+        let sizes = tables.iter().map(Table::len).chain(partials.iter().map(|partial| partial.len));
+        let (count, rows) = (tables.len(), sizes.sum::<usize>());
         let other_rows = rows - tables.last().map_or(0, Table::len);
         // Repartitioning handles every row about twice, on all workers. Gathering handles the others once, on one.
         let is_little =
             self.plan.key_types.is_empty() || other_rows <= context.batch_rows.max(2 * rows / count.max(1));
-        let gathers = is_little && self.partitions.rows() == 0;
+        let gathers =
+            is_little && self.partitions.rows() == 0 && (partials.is_empty() || !self.has_spilled());
         let largest = tables.pop_if(|_| gathers);
 
         let cost_per_row = MERGE_COST * (self.plan.key_types.len() + self.plan.calls.len());
@@ -85,13 +101,19 @@ impl HashAggregate {
             let table = tables.lock().unwrap().pop();
             table.expect("there is one per job").into_states()
         };
-        let mut partials = context.map(exported, other_rows, export).await?;
+        partials.extend(context.map(exported, other_rows, export).await?);
+        let overlaps = (!settled.is_empty()).then_some("merge where ranges overlap");
+        let mut parts: Vec<Part> = settled.into_iter().map(Part::Distinct).collect();
         if gathers {
             let mut table = largest.unwrap_or_else(|| Table::new(&self.plan, &context.pool));
             partials.extend(self.plan.summarizer.as_ref().and_then(|summarizer| summarizer.states()));
             table.absorb(partials, context.batch_rows).await?;
-            let merged = rows_scan(&[table.into_results()?], context.morsel_rows());
-            return Ok(Started { exchange: (count > 1).then_some("gather"), ..merged });
+            let results = table.into_results()?;
+            parts.extend(results.chunks(context.share_rows(results.len)).map(Part::Results));
+            return Ok(Started {
+                exchange: overlaps.or((count > 1).then_some("gather")),
+                ..self.scan(parts, context)
+            });
         }
 
         let by_range = dense_range(&partials, rows).filter(|_| self.partitions.rows() == 0);
@@ -107,23 +129,55 @@ impl HashAggregate {
             })
             .await?;
 
-        if self.allowance.get().is_some_and(|allowance| allowance.is_exceeded()) {
+        if self.has_spilled() {
             let scan = spilled::merge(&self.plan, &self.partitions, context).await?;
             return Ok(Started { cost_per_row: cost_per_row as f64, ..scan });
         }
-        let (plan, partitions, context) = (self.plan.clone(), self.partitions.clone(), context.clone());
-        let open = move |partition: usize| -> BoxFuture<'static, Result<Vec<Rows>>> {
-            let (mut table, states, context) =
-                (Table::new(&plan, &context.pool), partitions.take(partition), context.clone());
+        parts.extend((0..PARTITIONS).map(|partition| Part::States(self.partitions.take(partition))));
+        let exchange = overlaps.or(Some(if by_range.is_some() {
+            "repartition by range"
+        } else {
+            "repartition by hash"
+        }));
+        Ok(Started { exchange, cost_per_row: cost_per_row as f64, ..self.scan(parts, context) })
+    }
+
+    /// Each part is a morsel, and is finished by the worker that reads it.
+    fn scan(&self, parts: Vec<Part>, context: &Context) -> Started {
+        let rows = parts.iter().map(|part| match part {
+            Part::Results(rows) | Part::Distinct(rows) => rows.len,
+            Part::States(run) => run.rows() as usize,
+        });
+        let (count, rows) = (parts.len(), rows.fold(0, usize::saturating_add));
+        let parts = Mutex::new(Vec::from_iter(parts.into_iter().map(Some)));
+        let (plan, context) = (self.plan.clone(), context.clone());
+        let open = move |index: usize| -> BoxFuture<'static, Result<Vec<Rows>>> {
+            let part = parts.lock().unwrap()[index].take().expect("each is read once");
+            let (plan, context) = (plan.clone(), context.clone());
             Box::pin(async move {
-                table.absorb(states.load(&context).await?, context.batch_rows).await?;
-                Ok(vec![table.into_results()?.into()])
+                let results = match part {
+                    Part::Results(results) => results,
+                    Part::Distinct(states) => distinct_results(&plan, &states, &context.pool)?,
+                    Part::States(states) => {
+                        let mut table = Table::new(&plan, &context.pool);
+                        table.absorb(states.load(&context).await?, context.batch_rows).await?;
+                        table.into_results()?
+                    }
+                };
+                Ok(vec![results.into()])
             })
         };
-        let exchange = Some(if by_range.is_some() { "repartition by range" } else { "repartition by hash" });
-        let scan = lazy_scan(PARTITIONS, self.partitions.rows(), Box::new(open));
-        Ok(Started { exchange, cost_per_row: cost_per_row as f64, ..scan })
+        lazy_scan(count, rows, Box::new(open))
     }
+}
+
+/// Groups that are in no other part.
+enum Part {
+    Results(Batch),
+    /// Keys and states, one row for each group.
+    Distinct(Batch),
+    /// Keys and states that are yet to be merged.
+    States(Run),
 }
 
 impl Describe for HashAggregate {
@@ -138,7 +192,20 @@ impl Sink for HashAggregate {
         let allowance = self.allowance.get_or_init(|| Arc::new(Allowance::new(GROWTH, context))).clone();
         let context = Context { pool: allowance.pool.clone(), ..context.clone() };
         let table = Table::new(&self.plan, &context.pool);
-        Box::new(Preaggregate { table, sink: self, skipped: None, allowance, spilling: None, context })
+        // Sealed groups are merged in no fixed order.
+        let may_seal = !self.plan.key_types.is_empty()
+            && !self.plan.calls.iter().any(|plan| plan.call.depends_on_order());
+        let (extent, sealed) = (if may_seal { Extent::Empty } else { Extent::Unknown }, Vec::new());
+        Box::new(Preaggregate {
+            table,
+            extent,
+            sealed,
+            sink: self,
+            skipped: None,
+            allowance,
+            spilling: None,
+            context,
+        })
     }
 }
 
@@ -151,6 +218,8 @@ impl Origin for HashAggregate {
 struct Preaggregate {
     sink: Arc<HashAggregate>,
     table: Table,
+    extent: Extent,
+    sealed: Vec<(Range, Batch)>,
     /// While rows skip the table, those that wait to be repartitioned together.
     skipped: Option<Vec<Batch>>,
     allowance: Arc<Allowance>,
@@ -186,11 +255,13 @@ impl Preaggregate {
 }
 
 impl Writer for Preaggregate {
-    fn write(&mut self, batch: Batch, _: u64) -> Result<()> {
+    fn write(&mut self, batch: Batch, morsel: u64) -> Result<()> {
         // The one group of an aggregate with no keys would have to come back whole.
         if self.spilling.is_none() && !self.sink.plan.key_types.is_empty() && !self.allowance.review(0) {
             self.repartition_skipped()?;
-            self.spilling = Some(Spilling::new(self.take_table(), &self.sink, &self.context)?);
+            let mut held = Vec::from_iter(self.sealed.drain(..).map(|(_, states)| states));
+            held.push(self.take_table().into_states()?);
+            self.spilling = Some(Spilling::new(held, &self.sink, &self.context));
         }
         if let Some(spilling) = &mut self.spilling {
             return spilling.write(&batch, &self.sink, &self.context);
@@ -203,6 +274,11 @@ impl Writer for Preaggregate {
             }
             return Ok(());
         }
+        if self.table.len() >= self.context.batch_rows && self.extent.is_left_by(&batch, morsel) {
+            let states = self.take_table().into_states()?;
+            self.sealed.extend(std::mem::take(&mut self.extent).range().zip(Some(states)));
+        }
+        self.extent = self.extent.with(&batch, morsel);
         self.table.update(&self.sink.plan, &batch)?;
         let (groups, batch_rows) = (self.table.len(), self.context.batch_rows);
         let skips = groups > TRIAL_BATCHES * batch_rows
@@ -212,7 +288,7 @@ impl Writer for Preaggregate {
         if skips || groups > MAX_TABLE_BATCHES * batch_rows {
             let full = self.take_table();
             self.repartition(&full.into_states()?)?;
-            self.skipped = skips.then(Vec::new);
+            (self.skipped, self.extent) = (skips.then(Vec::new), Extent::Unknown);
         }
         Ok(())
     }
@@ -222,6 +298,12 @@ impl Writer for Preaggregate {
         if let Some(spilling) = &mut self.spilling {
             spilling.finish(&self.sink, &self.context)?;
         }
+        let sealed = self.sealed.into_iter().map(|(range, states)| (range, Some(states)));
+        self.sink
+            .stretches
+            .lock()
+            .unwrap()
+            .extend(sealed.chain(self.extent.range().map(|range| (range, None))));
         if self.table.rows > 0 {
             self.sink.tables.lock().unwrap().push(self.table);
         }

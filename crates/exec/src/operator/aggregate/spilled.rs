@@ -33,13 +33,14 @@ pub struct Spilling {
 }
 
 impl Spilling {
-    pub fn new(full: Table, sink: &HashAggregate, context: &Context) -> Result<Self> {
-        let (pool, states) = (context.pool.account(), full.into_states()?);
+    /// `held` are the keys and states so far.
+    pub fn new(held: Vec<Batch>, sink: &HashAggregate, context: &Context) -> Self {
+        let (pool, rows) = (context.pool.account(), held.iter().map(|states| states.len).sum::<usize>());
         let steps = context.pool.held().div_ceil(context.step_bytes() * STEPS_PER_TABLE).max(1);
-        let mut unstored =
-            Vec::from_iter(states.chunks(states.len.div_ceil(steps as usize).max(context.batch_rows)));
+        let step_rows = rows.div_ceil(steps as usize).max(context.batch_rows);
+        let mut unstored = Vec::from_iter(held.iter().flat_map(|states| states.chunks(step_rows)));
         unstored.reverse();
-        Ok(Self { table: Table::new(&sink.plan, &pool), pool, unstored })
+        Self { table: Table::new(&sink.plan, &pool), pool, unstored }
     }
 
     pub fn write(&mut self, batch: &Batch, sink: &HashAggregate, context: &Context) -> Result<()> {

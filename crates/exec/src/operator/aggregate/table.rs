@@ -111,6 +111,18 @@ pub fn row_states(plan: &AggregatePlan, batch: &Batch, pool: &Pool) -> Result<Ba
     Ok(Batch::new(columns, batch.len))
 }
 
+/// The results for keys and states in which no key repeats.
+pub fn distinct_results(plan: &AggregatePlan, states: &Batch, pool: &Pool) -> Result<Batch> {
+    let ids: Vec<u32> = (0..states.len as u32).collect();
+    let mut columns = states.columns.clone();
+    for (call, column) in plan.calls.iter().zip(&mut columns[plan.key_types.len()..]) {
+        let mut aggregator = Aggregator::new(&call.call, pool);
+        aggregator.merge(&Groups::new(&ids, states.len), &column.flat())?;
+        *column = aggregator.finish(states.len)?.into();
+    }
+    Ok(Batch::new(columns, states.len))
+}
+
 fn update(aggregator: &mut Aggregator, call: &CallPlan, groups: &Groups, batch: &Batch) -> Result<()> {
     let arguments: Vec<Vector> = pick(batch, &call.arguments, None).collect();
     aggregator.update(groups, &arguments, call.filter.map(|column| &batch.columns[column]))

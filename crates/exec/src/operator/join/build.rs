@@ -173,7 +173,8 @@ impl Origin for BuildRows {
             // Each partition's rows came right after its probe.
             return Box::pin(std::future::ready(Ok(rows_scan(&[], 1))));
         }
-        let (table, morsel_rows) = (self.build.table().clone(), context.morsel_rows());
+        let table = self.build.table().clone();
+        let morsel_rows = context.share_rows(table.len);
         let (len, matched, null_types, output) =
             (table.len, self.matched, self.null_types.clone(), self.output.clone());
         let open = move |morsel: usize| -> BoxFuture<'static, Result<Vec<Rows>>> {

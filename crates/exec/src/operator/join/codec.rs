@@ -5,6 +5,7 @@ use dunlin_vector::{Buffer, Data, Integer, Range, Vector, gather, positions, wit
 
 use crate::key::{bits_for, pack};
 
+#[derive(Clone)]
 pub enum Codec {
     /// Integers side by side, each less its build-side minimum. Equal words mean equal keys.
     Packed(Vec<Range>),

@@ -3,18 +3,15 @@
 //! Partitions are built side by side, each within the cache. A key has one slot however many rows share it,
 //! so there are no chains to follow, and a frequent key does not slow the others down.
 
-use std::sync::{Arc, Mutex};
-
 use dunlin_vector::hash::hash_word;
-use dunlin_vector::{Block, Pool, Result, gather};
+use dunlin_vector::{Batch, Block, Pool, Result};
 
-use super::codec::Words;
-use super::index::{Built, Chunk, Matches};
+use super::codec::{Codec, Words};
+use super::entries::{Entries, MAX_PARTITIONS};
+use super::index::{Built, Matches};
 use crate::Context;
-use crate::key::{bits_for, select_where};
-use crate::operator::partition::Partitioned;
+use crate::key::select_where;
 
-const MAX_PARTITION_BITS: u32 = 8;
 /// Inserting a row costs about as much as passing it through this many simple operators.
 const INSERT_COST: usize = 4;
 
@@ -33,7 +30,7 @@ struct Slot {
 
 #[inline]
 fn partition_of(hash: u64, count: usize) -> usize {
-    (hash >> (u64::BITS - MAX_PARTITION_BITS)) as usize & (count - 1)
+    (hash >> (u64::BITS - MAX_PARTITIONS.ilog2())) as usize & (count - 1)
 }
 
 #[inline]
@@ -52,33 +49,21 @@ fn seek(slots: &[Slot], hash: u64, word: u64) -> usize {
 }
 
 impl HashedIndex {
-    pub async fn build(chunks: Vec<Chunk>, context: &Context) -> Result<Built<Self>> {
-        let len: usize = chunks.iter().map(|chunk| chunk.rows.len()).sum();
-        let count = 1 << bits_for(chunks.len().saturating_sub(1) as u64).min(MAX_PARTITION_BITS);
-        let (chunk_count, chunks) =
-            (chunks.len(), Vec::from_iter(chunks.into_iter().map(|chunk| Mutex::new(Some(chunk)))));
-        let partition = move |chunk: usize| {
-            let mut chunk = chunks[chunk].lock().unwrap().take().expect("each is partitioned once");
-            let targets: Vec<u8> =
-                chunk.words.iter().map(|&word| partition_of(hash_word(word), count) as u8).collect();
-            let partitioned = Partitioned::new(&targets, count);
-            let (words, rows) =
-                (gather(&chunk.words, &partitioned.rows), gather(&chunk.rows, &partitioned.rows));
-            chunk.words.copy_from_slice(&words);
-            chunk.rows.copy_from_slice(&rows);
-            Ok((chunk, Vec::from_iter((0..count).map(|partition| partitioned.range(partition)))))
+    pub async fn build(keys: Batch, codec: Codec, context: &Context) -> Result<Built<Self>> {
+        let count = keys.len.div_ceil(context.share_rows(keys.len)).next_power_of_two().min(MAX_PARTITIONS);
+        let route = move |words: &[u64]| {
+            words.iter().map(|&word| partition_of(hash_word(word), count) as u8).collect()
         };
-        let chunks = Arc::new(context.map(chunk_count, len, partition).await?);
-
-        let pool = context.pool.clone();
+        let entries = Entries::split(keys, codec, count, Box::new(route), context).await?;
+        let (len, pool) = (entries.len(), context.pool.clone());
         let fill = move |partition: usize| {
-            let first_run = chunks.iter().map(|(_, ranges)| ranges[partition].start).sum::<usize>();
-            let pieces = chunks.iter().map(|(chunk, ranges)| {
-                (&chunk.words[ranges[partition].clone()], &chunk.rows[ranges[partition].clone()])
-            });
-            fill_partition(&Vec::from_iter(pieces), first_run as u32, &pool)
+            fill_partition(
+                &Vec::from_iter(entries.pieces(partition)),
+                entries.starts[partition] as u32,
+                &pool,
+            )
         };
-        let filled = context.map(count, len * INSERT_COST, fill).await?;
+        let filled = context.map(count, len.saturating_mul(INSERT_COST), fill).await?;
 
         let key_count = filled.iter().map(|partition| partition.key_count).sum();
         let mut runs = Block::with_capacity(&context.pool, if key_count < len { len } else { 0 })?;

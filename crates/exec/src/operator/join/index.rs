@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use dunlin_vector::{Batch, Block, Range, Result, Vector};
 
-use super::codec::{Codec, Words};
+use super::codec::Codec;
 use super::hashed::HashedIndex;
 use super::ranked::RankedIndex;
 use crate::Context;
 use crate::key::{Bitmap, is_dense};
 
 pub struct Index {
-    codec: Arc<Codec>,
+    codec: Codec,
     table: Table,
     /// The rows of keys that have several, one run per key.
     pub runs: Block<u32>,
@@ -28,12 +28,6 @@ pub struct Built<T> {
     pub table: T,
     pub runs: Block<u32>,
     pub key_count: usize,
-}
-
-/// The words of some build rows, and the numbers of those rows.
-pub struct Chunk {
-    pub words: Block<u64>,
-    pub rows: Block<u32>,
 }
 
 /// The probe rows whose key is in the index.
@@ -55,26 +49,16 @@ impl Index {
         needs_rows: bool,
         context: &Context,
     ) -> Result<Self> {
-        let codec = Arc::new(Codec::new(&keys.columns, nulls_match));
-        let (len, chunk_rows) = (keys.len, context.morsel_rows());
-        let (encoder, pool) = (codec.clone(), context.pool.clone());
-        let encode = move |chunk: usize| {
-            let start = chunk * chunk_rows;
-            let keys = keys.slice(start..len.min(start + chunk_rows));
-            let Words { words, rows } = encoder.encode(&keys.columns, keys.len);
-            let mut rows = rows.unwrap_or_else(|| (0..keys.len as u32).collect());
-            rows.iter_mut().for_each(|row| *row += start as u32);
-            Ok(Chunk { words: Block::adopt(&pool, words)?, rows: Block::adopt(&pool, rows)? })
-        };
-        let chunks = context.map(len.div_ceil(chunk_rows), len, encode).await?;
+        let (codec, len) = (Codec::new(&keys.columns, nulls_match), keys.len);
         let (table, runs, key_count) = match codec.max_word().filter(|&max_word| is_dense(max_word, len)) {
             Some(max_word) => {
                 let Built { table, runs, key_count } =
-                    RankedIndex::build(chunks, max_word, needs_rows, &context.pool).await?;
+                    RankedIndex::build(keys, codec.clone(), max_word, needs_rows, context).await?;
                 (Table::Ranked(table), runs, key_count)
             }
             None => {
-                let Built { table, runs, key_count } = HashedIndex::build(chunks, context).await?;
+                let Built { table, runs, key_count } =
+                    HashedIndex::build(keys, codec.clone(), context).await?;
                 (Table::Hashed(table), runs, key_count)
             }
         };
@@ -88,7 +72,7 @@ impl Index {
 
     /// The set of a lone dense key, as offsets into its range.
     pub fn bitmap(&self) -> Option<(Arc<Bitmap>, Range)> {
-        match (&self.table, &*self.codec) {
+        match (&self.table, &self.codec) {
             (Table::Ranked(table), Codec::Packed(ranges)) if ranges.len() == 1 => {
                 Some((table.bitmap().clone(), ranges[0]))
             }
@@ -98,12 +82,12 @@ impl Index {
 
     /// Whether a match is certain to have equal keys.
     pub fn is_exact(&self) -> bool {
-        matches!(*self.codec, Codec::Packed(_))
+        matches!(self.codec, Codec::Packed(_))
     }
 
     pub fn find(&self, keys: &[Vector], len: usize) -> Matches {
         if let (Table::Ranked(table), Codec::Packed(ranges), [Vector::Flat(key)]) =
-            (&self.table, &*self.codec, keys)
+            (&self.table, &self.codec, keys)
             && key.validity.is_none()
         {
             return table.find_integers(key.integers(), ranges[0], &self.runs);

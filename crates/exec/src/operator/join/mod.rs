@@ -8,11 +8,14 @@
 mod build;
 mod chunked;
 mod codec;
+mod entries;
 mod hashed;
 mod index;
 mod probe;
 mod ranked;
+mod ranked_build;
 mod scale;
+mod shared;
 mod sorted;
 mod spilled;
 

@@ -5,27 +5,26 @@
 
 use std::sync::Arc;
 
-use dunlin_vector::{Block, Integers, Pool, Range, Result, gather};
+use dunlin_vector::{Block, Integers, Range, gather};
 
 use super::codec::Words;
-use super::index::{Built, Chunk, Matches};
+use super::index::Matches;
 use crate::key::{Bitmap, pack_narrow};
-use crate::scheduler::end_turn;
 
 pub struct RankedIndex {
-    keys: RankedSet,
-    rows: KeyRows,
+    pub(super) keys: RankedSet,
+    pub(super) rows: KeyRows,
 }
 
-struct RankedSet {
-    bitmap: Arc<Bitmap>,
+pub(super) struct RankedSet {
+    pub(super) bitmap: Arc<Bitmap>,
     /// For each word of the bitmap, the keys before it.
-    keys_before: Block<u32>,
+    pub(super) keys_before: Block<u32>,
     /// Whether every offset in the range is a key, and so its own rank.
-    is_full: bool,
+    pub(super) is_full: bool,
 }
 
-enum KeyRows {
+pub(super) enum KeyRows {
     NotNeeded,
     /// The keys are unique and came sorted.
     SameAsRank,
@@ -34,87 +33,25 @@ enum KeyRows {
     Runs(Block<u32>),
 }
 
+/// How many keys come before the one at `offset`.
+#[inline]
+pub(super) fn rank(words: &[u32], keys_before: &[u32], offset: u32) -> u32 {
+    let word = offset as usize / 32;
+    keys_before[word] + (words[word] & !(u32::MAX << (offset % 32))).count_ones()
+}
+
 impl RankedSet {
     /// Turns offsets that are in the set into their ranks.
     fn ranks(&self, mut offsets: Vec<u32>) -> Vec<u32> {
-        let (words, keys_before) = (self.bitmap.words(), &self.keys_before[..self.bitmap.words().len()]);
-        for offset in offsets.iter_mut().filter(|_| !self.is_full) {
-            let word = *offset as usize / 32;
-            *offset = keys_before[word] + (words[word] & !(u32::MAX << (*offset % 32))).count_ones();
+        if !self.is_full {
+            let (words, keys_before) = (self.bitmap.words(), &self.keys_before[..self.bitmap.words().len()]);
+            offsets.iter_mut().for_each(|offset| *offset = rank(words, keys_before, *offset));
         }
         offsets
-    }
-
-    fn chunk_ranks(&self, chunk: &Chunk) -> Vec<u32> {
-        self.ranks(chunk.words.iter().map(|&word| word as u32).collect())
     }
 }
 
 impl RankedIndex {
-    pub async fn build(
-        chunks: Vec<Chunk>,
-        max_word: u64,
-        needs_rows: bool,
-        pool: &Pool,
-    ) -> Result<Built<Self>> {
-        let pause = async || {
-            if chunks.len() > 1 {
-                end_turn().await
-            }
-        };
-        let mut bitmap = Bitmap::new(max_word, pool)?;
-        for chunk in &chunks {
-            chunk.words.iter().for_each(|&word| bitmap.insert(word as u32));
-            pause().await;
-        }
-        let (mut keys_before, mut key_count) = (Block::new(pool), 0);
-        keys_before.extend(bitmap.words().iter().map(|word| {
-            key_count += word.count_ones();
-            key_count - word.count_ones()
-        }))?;
-        let keys =
-            RankedSet { is_full: key_count == bitmap.outside(), bitmap: Arc::new(bitmap), keys_before };
-        let (key_count, len) =
-            (key_count as usize, chunks.iter().map(|chunk| chunk.rows.len()).sum::<usize>());
-
-        let mut runs = Block::new(pool);
-        let rows = if !needs_rows {
-            KeyRows::NotNeeded
-        } else if key_count == len {
-            let mut rows = Block::filled(pool, len, 0)?;
-            for chunk in &chunks {
-                keys.chunk_ranks(chunk)
-                    .iter()
-                    .zip(chunk.rows.iter())
-                    .for_each(|(&rank, &row)| rows[rank as usize] = row);
-                pause().await;
-            }
-            if rows.iter().copied().eq(0..len as u32) { KeyRows::SameAsRank } else { KeyRows::Unique(rows) }
-        } else {
-            let mut starts = Block::filled(pool, key_count + 1, 0_u32)?;
-            for chunk in &chunks {
-                keys.chunk_ranks(chunk).iter().for_each(|&rank| starts[rank as usize] += 1);
-                pause().await;
-            }
-            let mut end = 0;
-            for count in starts.iter_mut() {
-                end += *count;
-                *count = end;
-            }
-            // Filling each run from its end turns the ends into starts, and keeps the rows in order.
-            runs.resize(len, 0)?;
-            for chunk in chunks.iter().rev() {
-                for (&rank, &row) in keys.chunk_ranks(chunk).iter().zip(chunk.rows.iter()).rev() {
-                    starts[rank as usize] -= 1;
-                    runs[starts[rank as usize] as usize] = row;
-                }
-                pause().await;
-            }
-            KeyRows::Runs(starts)
-        };
-        Ok(Built { table: Self { keys, rows }, runs, key_count })
-    }
-
     pub fn bitmap(&self) -> &Arc<Bitmap> {
         &self.keys.bitmap
     }
