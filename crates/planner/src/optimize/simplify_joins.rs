@@ -16,12 +16,18 @@ pub fn run(query: &mut Query) -> Result<()> {
             join.kind = JoinKind::Inner;
         }
         // A subquery that is the same for all rows can be checked by itself, and then be ordered with the joins below.
-        if join.kind == JoinKind::Single && join.conditions.is_empty() && matches!(*join.left, Plan::Join(_))
-        {
+        if join.kind == JoinKind::Single && join.conditions.is_empty() && is_join(&join.left) {
             let one_row = Plan::Values { columns: Vec::new(), rows: vec![Vec::new()] };
             *join.right = one_row.joined(JoinKind::Single, join.right.take(), Vec::new());
             join.kind = JoinKind::Inner;
         }
     });
     Ok(())
+}
+
+fn is_join(mut plan: &Plan) -> bool {
+    while let Plan::Filter { input, .. } = plan {
+        plan = input;
+    }
+    matches!(plan, Plan::Join(_))
 }

@@ -1,15 +1,13 @@
 //! The build side of a join.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use dunlin_expr::io::BoxFuture;
 use dunlin_expr::pace::in_stretches;
-use dunlin_vector::{
-    Array, Batch, Block, Data, DataType, Integers, Range, Result, Value, Vector, with_integers,
-};
+use dunlin_vector::{Array, Batch, Data, DataType, Integers, Range, Result, Value, Vector, with_integers};
 
 use super::index::Index;
+use super::marks::Marks;
 use super::sorted::{BuildBound, SortedRuns};
 use super::spilled::{ROW_BYTES, SpilledJoin};
 use crate::Context;
@@ -49,7 +47,7 @@ pub struct JoinTable {
     pub(super) len: usize,
     pub(super) index: Index,
     pub(super) sorted: Option<SortedRuns>,
-    pub(super) matched: Block<AtomicBool>,
+    pub(super) matched: Marks,
 }
 
 enum BuildColumn {
@@ -93,8 +91,7 @@ impl JoinBuild {
         }
         let sorted = SortedRuns::build(&mut index, &keys, &batch, &self.bounds, context).await?;
 
-        let mut matched = Block::new(&context.pool);
-        matched.extend((0..if self.tracks_matches { len } else { 0 }).map(|_| AtomicBool::new(false)))?;
+        let matched = Marks::new(if self.tracks_matches { len } else { 0 }, &context.pool)?;
         let column = |vector: Vector| match vector {
             Vector::Flat(array @ Array { data: Data::String(_), .. }) if lends_strings => {
                 BuildColumn::Strings(Arc::new(array))
@@ -179,11 +176,7 @@ impl Origin for BuildRows {
             (table.len, self.matched, self.null_types.clone(), self.output.clone());
         let open = move |morsel: usize| -> BoxFuture<'static, Result<Vec<Rows>>> {
             let start = morsel * morsel_rows;
-            let flags = &table.matched[start..len.min(start + morsel_rows)];
-            let mut rows = dunlin_vector::positions(&Vec::from_iter(
-                flags.iter().map(|flag| flag.load(Relaxed) == matched),
-            ));
-            rows.iter_mut().for_each(|row| *row += start as u32);
+            let rows = table.matched.select(start..len.min(start + morsel_rows), matched);
             let nulls =
                 null_types.iter().map(|data_type| Vector::constant(data_type, &Value::Null, rows.len()));
             let columns = nulls.chain(output.iter().map(|&column| table.gather(column, &rows))).collect();

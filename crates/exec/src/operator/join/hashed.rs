@@ -49,7 +49,12 @@ fn seek(slots: &[Slot], hash: u64, word: u64) -> usize {
 }
 
 impl HashedIndex {
-    pub async fn build(keys: Batch, codec: Codec, context: &Context) -> Result<Built<Self>> {
+    pub async fn build(
+        keys: Batch,
+        codec: Codec,
+        needs_rows: bool,
+        context: &Context,
+    ) -> Result<Built<Self>> {
         let count = keys.len.div_ceil(context.share_rows(keys.len)).next_power_of_two().min(MAX_PARTITIONS);
         let route = move |words: &[u64]| {
             words.iter().map(|&word| partition_of(hash_word(word), count) as u8).collect()
@@ -59,23 +64,24 @@ impl HashedIndex {
         let fill = move |partition: usize| {
             fill_partition(
                 &Vec::from_iter(entries.pieces(partition)),
-                entries.starts[partition] as u32,
+                needs_rows.then_some(entries.starts[partition] as u32),
                 &pool,
             )
         };
         let filled = context.map(count, len.saturating_mul(INSERT_COST), fill).await?;
 
         let key_count = filled.iter().map(|partition| partition.key_count).sum();
-        let mut runs = Block::with_capacity(&context.pool, if key_count < len { len } else { 0 })?;
+        let has_runs = needs_rows && key_count < len;
+        let mut runs = Block::with_capacity(&context.pool, if has_runs { len } else { 0 })?;
         let mut partitions = Vec::new();
         for Built { table: (slots, rows), runs: own_runs, .. } in filled {
-            if key_count < len {
+            if has_runs {
                 runs.extend_from_slice(&own_runs)?;
                 runs.resize(runs.len() + rows - own_runs.len(), 0)?;
             }
             partitions.push(slots);
         }
-        Ok(Built { table: Self { partitions, has_runs: key_count < len }, runs, key_count })
+        Ok(Built { table: Self { partitions, has_runs }, runs, key_count })
     }
 
     pub fn find(&self, mut words: Words) -> Matches {
@@ -101,10 +107,10 @@ impl HashedIndex {
     }
 }
 
-/// Gives the slots with the number of rows, and runs that will stand at `first_run`.
+/// Gives the slots with the number of rows, and runs that will stand at `first_run`, if they are needed.
 fn fill_partition(
     pieces: &[(&[u64], &[u32])],
-    first_run: u32,
+    first_run: Option<u32>,
     pool: &Pool,
 ) -> Result<Built<(Block<Slot>, usize)>> {
     let entries = || pieces.iter().flat_map(|(words, rows)| words.iter().copied().zip(rows.iter().copied()));
@@ -118,7 +124,7 @@ fn fill_partition(
     });
 
     let mut runs = Block::new(pool);
-    if key_count < len {
+    if let Some(first_run) = first_run.filter(|_| key_count < len) {
         let mut end = first_run;
         for slot in slots.iter_mut().filter(|slot| slot.count > 1) {
             end += slot.count;

@@ -57,8 +57,10 @@ impl Index {
                 (Table::Ranked(table), runs, key_count)
             }
             None => {
+                // Rows that merely share a hash must still be compared.
+                let needs_rows = needs_rows || matches!(codec, Codec::Hashed(_));
                 let Built { table, runs, key_count } =
-                    HashedIndex::build(keys, codec.clone(), context).await?;
+                    HashedIndex::build(keys, codec.clone(), needs_rows, context).await?;
                 (Table::Hashed(table), runs, key_count)
             }
         };

@@ -11,6 +11,7 @@ mod codec;
 mod entries;
 mod hashed;
 mod index;
+mod marks;
 mod probe;
 mod ranked;
 mod ranked_build;

@@ -1,7 +1,6 @@
 //! The probe side of a join. It gives about a batch of pairs at a time, however many rows match.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use dunlin_expr::program::Predicate;
 use dunlin_vector::{Array, Batch, Error, Integers, Result, Vector, error, gather, positions};
@@ -152,15 +151,12 @@ impl Stage for Prober {
         }
         if let Some(counts) = counts {
             let probe_rows = probe_rows.unwrap_or_else(|| (0..input.len as u32).collect());
-            self.cursor = Some(Cursor {
-                matched: vec![false; input.len],
-                input,
-                probe_rows,
-                firsts,
-                counts,
-                next: 0,
-                taken: 0,
-            });
+            let matched = vec![false; input.len];
+            let mut cursor = Cursor { matched, input, probe_rows, firsts, counts, next: 0, taken: 0 };
+            if self.asks_only_whether() {
+                self.try_first_candidates(&mut cursor)?;
+            }
+            self.cursor = Some(cursor);
             return Ok(self.resume()?.unwrap_or_default());
         }
         let pairs = self.accept(&input, Pairs { probe: probe_rows, build: firsts })?;
@@ -227,37 +223,61 @@ impl Prober {
         matches!(self.plan.output, Output::Matched | Output::Unmatched | Output::Marked)
     }
 
+    /// Most rows that have a match at all have it in their first candidate, and need no more pairs.
+    fn try_first_candidates(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let (table, Cursor { input, probe_rows, firsts, counts, matched, .. }) = (self.table.clone(), cursor);
+        let runs = &table.index.runs;
+        let take_first = |(first, count): (&mut u32, &mut u32)| {
+            let row = if *count == 1 { *first } else { runs[*first as usize] };
+            *count -= 1;
+            *first = if *count == 1 { runs[*first as usize + 1] } else { *first + 1 };
+            row
+        };
+        let build = firsts.iter_mut().zip(counts.iter_mut()).map(take_first).collect();
+        let pairs = self.accept(input, Pairs { probe: Some(probe_rows.clone()), build })?;
+        pairs.probe.iter().flatten().for_each(|&row| matched[row as usize] = true);
+        let is_open =
+            probe_rows.iter().zip(&*counts).map(|(&row, &count)| !matched[row as usize] & (count > 0));
+        let open = positions(&Vec::from_iter(is_open));
+        (*probe_rows, *firsts, *counts) =
+            (gather(probe_rows, &open), gather(firsts, &open), gather(counts, &open));
+        Ok(())
+    }
+
     fn next_pairs(&self, cursor: &mut Cursor) -> Pairs {
-        /// Below this many rows, a loop beats a call to copy them.
+        /// Up to this many rows are copied as one block and then cut short, which needs no loop and no call.
         const SHORT_RUN: usize = 16;
-        let (mut probe, mut build) =
-            (Vec::with_capacity(self.batch_rows), Vec::with_capacity(self.batch_rows));
+        let (runs, room) = (&self.table.index.runs[..], self.batch_rows + SHORT_RUN);
+        let (mut probe, mut build) = (Vec::with_capacity(room), Vec::with_capacity(room));
         let stops_at_first_match = self.asks_only_whether();
-        // Without a residual, whoever marked a key's first row marks all of them.
-        let marks_whole_runs =
-            self.plan.output == Output::Nothing && self.residual.is_none() && self.table.sorted.is_none();
+        // Bounds leave only a part of each run.
+        let skips_marked_runs = self.plan.output == Output::Nothing && self.table.sorted.is_none();
         while cursor.next < cursor.counts.len() && build.len() < self.batch_rows {
             let (row, first, count) =
                 (cursor.probe_rows[cursor.next], &cursor.firsts[cursor.next], cursor.counts[cursor.next]);
             let run = if count == 1 {
                 std::slice::from_ref(first)
             } else {
-                &self.table.index.runs[*first as usize..][..count as usize]
+                &runs[*first as usize..][..count as usize]
             };
             let is_settled = (stops_at_first_match && cursor.matched[row as usize])
-                || (marks_whole_runs
-                    && cursor.taken == 0
-                    && self.table.matched[run[0] as usize].load(Relaxed));
+                || (skips_marked_runs && cursor.taken == 0 && self.table.matched.covers(run));
             let rest = if is_settled { &[] } else { &run[cursor.taken as usize..] };
             let given = &rest[..rest.len().min(self.batch_rows - build.len())];
-            if given.len() < SHORT_RUN {
-                for &build_row in given {
-                    probe.push(row);
-                    build.push(build_row);
-                }
+            let len = build.len() + given.len();
+            if let [only] = *given {
+                probe.push(row);
+                build.push(only);
+            } else if (2..=SHORT_RUN).contains(&given.len())
+                && let Some(block) = runs[(first + cursor.taken) as usize..].first_chunk::<SHORT_RUN>()
+            {
+                probe.extend([row; SHORT_RUN]);
+                build.extend(*block);
+                probe.truncate(len);
+                build.truncate(len);
             } else {
                 build.extend_from_slice(given);
-                probe.resize(build.len(), row);
+                probe.resize(len, row);
             }
             cursor.taken += given.len() as u32;
             if given.len() == rest.len() {
@@ -279,9 +299,7 @@ impl Prober {
                 Pairs { probe: Some(pairs.probe.map(|probe| gather(&probe, &kept)).unwrap_or(kept)), build };
         }
         if self.plan.build.tracks_matches {
-            // Testing first keeps cache lines shared between workers.
-            let flags = pairs.build.iter().map(|&row| &self.table.matched[row as usize]);
-            flags.filter(|flag| !flag.load(Relaxed)).for_each(|flag| flag.store(true, Relaxed));
+            self.table.matched.mark(&pairs.build);
         }
         Ok(pairs)
     }
