@@ -79,21 +79,25 @@ impl Spread {
     /// The size of the set that columns which are compared for equality draw on.
     pub fn shared_values<'a>(columns: impl IntoIterator<Item = &'a Self, IntoIter: Clone>) -> f64 {
         let columns = columns.into_iter();
-        let overlap = columns.clone().filter_map(|it| it.bounds).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)));
+        let overlap = Self::overlap(columns.clone());
         let limits = |(fewest, most): (f64, f64), column: &Self| {
-            let share = column.share_in_play(overlap);
+            let share = column.share_in_play(overlap, f64::INFINITY);
             (fewest.max(column.fewest * share), most.min(column.most * share))
         };
         let (fewest, most) = columns.fold((1.0, f64::INFINITY), limits);
         most.max(fewest)
     }
 
-    /// People filter a calendar to the years that they have data for. So if the values that are left would
+    pub fn overlap<'a>(columns: impl Iterator<Item = &'a Self>) -> Option<(f64, f64)> {
+        columns.filter_map(|it| it.bounds).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)))
+    }
+
+    /// People filter a calendar to the years that they have data for. So if the values that are left in `rows` rows would
     /// fit in the range that the other columns have too, they are taken to lie there. The more they exceed it, the
     /// more evenly they are taken to be spread.
-    fn share_in_play(&self, overlap: Option<(f64, f64)>) -> f64 {
+    pub fn share_in_play(&self, overlap: Option<(f64, f64)>, rows: f64) -> f64 {
         let share = self.bounds.zip(overlap).map(|(own, shared)| (shared.1 - shared.0) / (own.1 - own.0));
-        let widened = |share: f64| share * (self.distinct / (self.most * share)).max(1.0).powi(2);
+        let widened = |share: f64| share * (self.distinct.min(rows) / (self.most * share)).max(1.0).powi(2);
         share.filter(|&share| share > 0.0).map_or(1.0, |share| widened(share).min(1.0))
     }
 

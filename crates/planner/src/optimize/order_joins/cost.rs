@@ -69,7 +69,7 @@ impl<'a> Costs<'a> {
         let classes = self.graph.classes.iter().enumerate();
         self.classes
             .extend(classes.filter(|(_, class)| class.belongs_between(left_set, right_set)).map(|it| it.0));
-        let growth = attached.map_or_else(|| self.fanout(left_set, right), |attached| attached.growth);
+        let growth = attached.map_or_else(|| self.fanout(left, right), |attached| attached.growth);
         let mut rows = self.trees[left].rows * growth;
         let mut method = match self.classes[..] {
             [] => attached.map_or(Method::NestedLoops, |attached| attached.method),
@@ -98,12 +98,12 @@ impl<'a> Costs<'a> {
     }
 
     /// How many rows of `right` match each row on the left, by the keys of an inner join.
-    fn fanout(&mut self, left: Set, right: usize) -> f64 {
-        let right = &self.trees[right];
+    fn fanout(&mut self, left: usize, right: usize) -> f64 {
+        let (left, right) = (&self.trees[left], &self.trees[right]);
         self.keys.extend(self.classes.iter().map(|&index| {
             let class = &self.graph.classes[index];
             let tables = |set| class.members_in(set).fold(0, |tables, member| tables | member.spread.tables);
-            Key { values: class.values(left, right.set), left: tables(left), right: tables(right.set) }
+            Key { values: class.values(left, right), left: tables(left.set), right: tables(right.set) }
         }));
         right.rows / self.estimator.combinations(&mut self.keys)
     }
@@ -115,7 +115,7 @@ impl<'a> Costs<'a> {
             if filters_probe && class.scanned & probed.set != 0 {
                 let keys =
                     class.members_in(built.set).fold(built.rows, |keys, it| keys.min(it.spread.distinct));
-                let share = (keys / class.values(probed.set, built.set)).min(1.0);
+                let share = (keys / class.values(probed, built)).min(1.0);
                 passing = passing.min(share);
                 saved = saved.max((1.0 - share) * self.cost_following(probe, class.scanned));
             }

@@ -8,6 +8,7 @@ use dunlin_expr::{ColumnId, Comparison, Expr, Operator};
 use dunlin_vector::Physical;
 use hashbrown::HashMap;
 
+use super::cost::Tree;
 use crate::optimize::estimate::{Estimator, Profile, Spread};
 use crate::optimize::predicate::{conjuncts, may_cross_joins};
 use crate::plan::{Join, JoinBound, JoinKind, Plan};
@@ -120,6 +121,8 @@ pub struct Class {
     /// Those whose scans a filter on the class can reach.
     pub scanned: Set,
     pub is_integer: bool,
+    /// The range that all members have.
+    overlap: Option<(f64, f64)>,
     /// The attachment whose key this is. Such a class holds only in that join, which tests it itself.
     pub owner: Set,
 }
@@ -176,6 +179,7 @@ impl Graph {
         for index in 0..self.classes.len() {
             let class = &mut self.classes[index];
             let values = Spread::shared_values(class.members.iter().map(|member| &member.spread));
+            class.overlap = Spread::overlap(class.members.iter().map(|member| &member.spread));
             for Member { relation, spread, .. } in &mut class.members {
                 class.relations |= 1 << *relation;
                 class.scanned |= Set::from(spread.is_scanned) << *relation;
@@ -303,6 +307,7 @@ impl Builder<'_> {
             members: condition.arguments.iter().zip([left, right]).map(member).collect(),
             relations: 0,
             scanned: 0,
+            overlap: None,
             is_integer: condition.arguments[0].data_type.physical() == Physical::Integer,
             owner: 0,
         })
@@ -337,10 +342,13 @@ impl Class {
         self.relations & left != 0 && self.relations & right != 0 && [0, left, right].contains(&self.owner)
     }
 
-    /// How many values the members in two sets draw on. Within a set, joins have left only those of the member
+    /// How many values the members in two trees draw on. Within a tree, joins have left only those of the member
     /// that has fewest.
-    pub fn values(&self, left: Set, right: Set) -> f64 {
-        let within = |set| self.members_in(set).fold(f64::INFINITY, |values, it| values.min(it.spread.most));
+    pub fn values(&self, left: &Tree, right: &Tree) -> f64 {
+        let within = |tree: &Tree| {
+            let in_play = |spread: &Spread| spread.most * spread.share_in_play(self.overlap, tree.rows);
+            self.members_in(tree.set).fold(f64::INFINITY, |values, it| values.min(in_play(&it.spread)))
+        };
         within(left).max(within(right))
     }
 
