@@ -1,6 +1,6 @@
 // UNNEST, lambdas, PIVOT and their like, over the events.
 
-import type { Case } from './suites.ts';
+import { queries } from './sweep/cases.ts';
 
 const NUMBERS = '(SELECT campaign, range(campaign % 8) AS l FROM events)';
 
@@ -26,4 +26,4 @@ const QUERIES = {
   accents: `SELECT sum(length(strip_accents(email || 'é'))) FROM users`,
 };
 
-export const DIALECT_CASES: Case[] = Object.entries(QUERIES).map(([name, sql]) => ({ name, sql }));
+export const DIALECT_CASES = queries(QUERIES);

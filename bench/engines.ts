@@ -5,6 +5,13 @@ import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { type Answer, asText, type Cell } from '../tests/support/answer.ts';
 import { DuckDbSession, OFFLINE } from '../tests/support/duckdb.ts';
+import {
+  dunlinTransfers,
+  type PeerConnection,
+  type PeerDatabase,
+  peerTransfers,
+  type Transfer,
+} from './sweep/transfers.ts';
 
 export interface Engine {
   name: string;
@@ -20,6 +27,7 @@ export interface Engine {
   query(sql: string): Promise<unknown>;
   /** The rows of a query as plain objects, by the way that the engine offers. */
   objects(sql: string): Promise<object[]>;
+  transfer(kind: Transfer, sql: string, target: string): Promise<unknown>;
   /** An ES module that starts this engine, and prints the one value of a query. */
   program(sql: string): string;
   prepare(sql: string): Promise<(...parameters: number[]) => Promise<unknown>>;
@@ -43,6 +51,7 @@ async function dunlin(name: string, threads: number): Promise<Engine> {
     file: (path) => path,
     query: (sql) => database.query(sql),
     objects: async (sql) => (await database.query(sql)).rows,
+    transfer: (kind, sql, target) => dunlinTransfers(database)[kind](sql, target),
     program: (sql) => `import { open } from 'dunlin';
       const db = await open({ threads: ${threads} });
       console.log(String((await db.query(${JSON.stringify(sql)})).arrays()[0][0]));`,
@@ -66,6 +75,9 @@ async function native(name: string, threads: number): Promise<Judge> {
     file: (path) => path,
     query: (sql) => session.connection.runAndReadAll(sql),
     objects: async (sql) => (await session.connection.runAndReadAll(sql)).getRowObjectsJS(),
+    // It has no Arrow, so it only gives these cases their answers.
+    transfer: (kind, sql, target) =>
+      session.run(kind === 'insert' ? `CREATE TABLE ${target} AS ${sql}` : sql),
     program: (sql) => `import { DuckDBInstance } from '@duckdb/node-api';
       const connection = await (await DuckDBInstance.create(':memory:', { threads: '${threads}' })).connect();
       console.log(String((await connection.runAndReadAll(${JSON.stringify(sql)})).getRows()[0][0]));`,
@@ -92,14 +104,14 @@ interface BlockingApi {
   createDuckDB(bundles: object, logger: unknown, runtime: unknown): Promise<BlockingDatabase>;
 }
 
-interface BlockingDatabase {
+interface BlockingDatabase extends PeerDatabase {
   instantiate(): Promise<unknown>;
   registerFileBuffer(name: string, bytes: Uint8Array): void;
   registerFileURL(name: string, url: string, protocol: number, direct: boolean): void;
   connect(): {
     query(sql: string): { toArray(): { toArray(): Cell[]; toJSON(): object }[] };
     prepare(sql: string): { query(...parameters: number[]): unknown };
-  };
+  } & PeerConnection;
   reset(): void;
 }
 
@@ -130,6 +142,7 @@ async function duckDbWasm(name: string, module: string): Promise<Engine> {
           .toArray()
           .map((row) => row.toJSON()),
       ),
+    transfer: (kind, sql, target) => peerTransfers(database, connection)[kind](sql, target),
     program: (sql) => `import { createRequire } from 'node:module';
       const api = createRequire(import.meta.url)(${JSON.stringify(entry)});
       const database = await api.createDuckDB(${JSON.stringify(bundles)}, new api.VoidLogger(), api.NODE_RUNTIME);

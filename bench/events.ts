@@ -6,11 +6,12 @@ import { cacheFolder } from '../scripts/toolchain.ts';
 import { literal } from '../tests/support/answer.ts';
 import { DuckDbSession } from '../tests/support/duckdb.ts';
 import type { Format } from '../tests/tpch/data.ts';
-import type { Case } from './suites.ts';
+import { queries } from './sweep/cases.ts';
+import { SWEEP_TABLES } from './sweep/data.ts';
 
 /** Change it with the tables below, so that old files and answers are not used. */
 export const EVENTS_VERSION = 1;
-const EVENTS_PER_SCALE = 3_000_000;
+export const EVENTS_PER_SCALE = 3_000_000;
 const EVENTS_PER_USER = 10;
 
 /** `draw` is uniform from 0 to 1, and a power of it is skewed towards 0. */
@@ -36,6 +37,7 @@ const TABLES: Record<string, (events: number, users: number) => string> = {
       round(-80 * ln(1 - draw(i, 9)), 3) AS latency,
       CASE WHEN draw(i, 10) > 0.7 THEN round(draw(i, 11) * 500, 2) END AS spend
     FROM range(${events}) t(i)`,
+  ...SWEEP_TABLES,
 };
 
 export const EVENT_TABLES = Object.keys(TABLES);
@@ -46,7 +48,7 @@ export async function eventsFile(table: string, format: Format, scale: number): 
   const path = join(folder, `${table}.${format}`);
   if (existsSync(path)) return path;
   mkdirSync(folder, { recursive: true });
-  const events = Math.ceil(EVENTS_PER_SCALE * scale);
+  const events = Math.max(1, Math.round(EVENTS_PER_SCALE * scale));
   const rows = TABLES[table](events, Math.ceil(events / EVENTS_PER_USER));
   const draft = `${path}.${process.pid}`;
   const duckdb = await DuckDbSession.open();
@@ -85,4 +87,4 @@ const QUERIES = {
   'sort-text': 'SELECT email, user_id FROM users ORDER BY email',
 };
 
-export const EVENT_CASES: Case[] = Object.entries(QUERIES).map(([name, sql]) => ({ name, sql }));
+export const EVENT_CASES = queries(QUERIES);

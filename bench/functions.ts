@@ -1,10 +1,9 @@
 // Each family of functions, casts, and the less usual joins and set operations, over the events.
 
-import type { Case } from './suites.ts';
+import { count, expressions, queries } from './sweep/cases.ts';
 
 const ID_TEXT = 'event_id::VARCHAR';
 
-/** Each is reduced to its count and its maximum, so that delivering rows is not timed. */
 const EXPRESSIONS = {
   arithmetic: '(campaign * 7 + 3) % 11 - campaign // 13',
   'wide-integers': 'event_id // 1000 + user_id % 97',
@@ -55,7 +54,6 @@ const EXPRESSIONS = {
 };
 
 const BUYS = "(SELECT * FROM events WHERE kind = 'buy')";
-const count = (query: string) => `SELECT count(*) FROM (${query}) t`;
 
 const QUERIES = {
   'full-join': `SELECT count(*), count(email), count(kind) FROM ${BUYS} b FULL JOIN users USING (user_id)`,
@@ -77,10 +75,4 @@ const QUERIES = {
   list: 'SELECT sum(len(l)) FROM (SELECT list(latency) AS l FROM events GROUP BY user_id) t',
 };
 
-export const FUNCTION_CASES: Case[] = [
-  ...Object.entries(EXPRESSIONS).map(([name, value]) => ({
-    name,
-    sql: `SELECT count(v), max(v) FROM (SELECT ${value} AS v FROM events) t`,
-  })),
-  ...Object.entries(QUERIES).map(([name, sql]) => ({ name, sql })),
-];
+export const FUNCTION_CASES = [...expressions('events', EXPRESSIONS), ...queries(QUERIES)];

@@ -3,7 +3,7 @@
 import { BASELINE, type Engine } from './engines.ts';
 import type { Outcome, Timing } from './measure.ts';
 
-const NAME_WIDTH = 14;
+const NAME_WIDTH = 15;
 const MIN_WIDTH = 15;
 
 const isTiming = (outcome: Outcome): outcome is Timing => 'warm' in outcome;

@@ -2,7 +2,6 @@
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { once as event } from 'node:events';
 import { root } from '../scripts/shell.ts';
 import type { Engine } from './engines.ts';
 import type { Case } from './suites.ts';
@@ -12,14 +11,23 @@ const FIRST_QUERY = 'SELECT sum(i)::INTEGER FROM range(10) t(i)';
 const TINY_QUERIES = 1000;
 const ROWS = 200_000;
 
-/** The clock stops when the answer is printed, and the process is ended so that it slows no other run. */
-async function firstResult(engine: Engine): Promise<void> {
-  const args = ['--input-type=module', '--eval', engine.program(FIRST_QUERY)];
+export const scriptArguments = (engine: Engine, sql: string) => [
+  '--input-type=module',
+  '--eval',
+  engine.program(sql),
+];
+
+/** What a new Node process prints, up to a line that ends in a digit. It is then ended, so that it slows no other run. */
+export async function firstOutput(args: string[]): Promise<string> {
   const child = spawn(process.execPath, args, { cwd: root, stdio: ['ignore', 'pipe', 'inherit'] });
-  await event(child.stdout, 'readable');
-  const answer = String(child.stdout.read());
+  let output = '';
+  for await (const chunk of child.stdout) if (/\d\n$/.test((output += String(chunk)))) break;
   child.kill('SIGKILL');
-  assert.equal(answer, '45\n');
+  return output;
+}
+
+async function firstResult(engine: Engine): Promise<void> {
+  assert.equal(await firstOutput(scriptArguments(engine, FIRST_QUERY)), '45\n');
 }
 
 /** Runs each query after the last has answered. With a `step`, no text comes twice, so no parse can be reused. */

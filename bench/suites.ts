@@ -9,6 +9,11 @@ import type { Engine } from './engines.ts';
 import { EVENT_CASES, EVENT_TABLES, EVENTS_VERSION, eventsFile } from './events.ts';
 import { FUNCTION_CASES } from './functions.ts';
 import { STARTUP_CASES } from './startup.ts';
+import { CHANGE_CASES } from './sweep/changes.ts';
+import { commandCases } from './sweep/command.ts';
+import { CSV_CASES, JSON_FILE_CASES, PARQUET_CASES, RESULT_CASES } from './sweep/formats.ts';
+import { OPERATOR_CASES } from './sweep/operators.ts';
+import { CAST_CASES, JSON_CASES, SCALAR_CASES } from './sweep/scalars.ts';
 import { WINDOW_CASES } from './windows.ts';
 import { writeCases } from './writes.ts';
 
@@ -24,8 +29,8 @@ export interface Case {
 
 export interface Suite {
   title: string;
-  /** The DuckDB-Wasm to compare with. Versions after 1.28 must download their Parquet reader. */
-  peer: 'wasm-1.28' | 'wasm-1.33';
+  /** The DuckDB-Wasm to compare with. Versions after 1.28 must download their Parquet reader, and all their JSON. */
+  peer: 'wasm-1.28' | 'wasm-1.33' | 'native';
   data: DataSet;
   cases(scale: number): Case[];
   /** Makes a table of the data set readable under its name. */
@@ -62,8 +67,12 @@ async function declaredCsv(name: string, model: string): Promise<string> {
   const duckdb = await DuckDbSession.open();
   const { rows } = await duckdb.answer(`DESCRIBE FROM ${literal(model)}`);
   await duckdb.close();
-  const columns = rows.map(([column, type]) => `'${column}': '${type}'`).join(', ');
-  return `read_csv(${literal(name)}, header = true, auto_detect = false, columns = {${columns}})`;
+  // Dunlin reads a list from CSV as text, which is then cast.
+  const lists = rows.filter(([, type]) => type?.endsWith('[]'));
+  const columns = rows.map((row) => `'${row[0]}': '${lists.includes(row) ? 'VARCHAR' : row[1]}'`).join(', ');
+  const reader = `read_csv(${literal(name)}, header = true, auto_detect = false, columns = {${columns}})`;
+  const casts = lists.map(([column, type]) => `${column}::${type} AS ${column}`).join(', ');
+  return casts ? `(SELECT * REPLACE (${casts}) FROM ${reader})` : reader;
 }
 
 function viewOver(format: Format): Suite['load'] {
@@ -104,6 +113,26 @@ const ORDERS_AGGREGATES: Case[] = [
 const tpch = { data: TPCH, cases: tpchQueries };
 const events = { data: EVENTS, cases: () => EVENT_CASES };
 
+function sweep(title: string, cases: Case[], peer: Suite['peer'] = 'wasm-1.33'): Suite {
+  return { title, peer, data: EVENTS, cases: () => cases, load: tableFromCsv };
+}
+
+/** Between them, these time each feature, and `--rows` runs them. */
+export const SWEEP: Record<string, Suite> = {
+  functions: sweep('Functions, casts and rarer operators over events', FUNCTION_CASES),
+  dialect: sweep('Lists and reshaping over events', DIALECT_CASES),
+  windows: sweep('Windows and quantiles over events', WINDOW_CASES),
+  casts: sweep('Casts', CAST_CASES),
+  scalars: sweep('Functions of numbers, dates, texts and lists', SCALAR_CASES),
+  operators: sweep('Joins, aggregates and window frames', OPERATOR_CASES),
+  changes: sweep('Statements that change a table', CHANGE_CASES),
+  results: sweep('Results as JavaScript values', RESULT_CASES),
+  'copy-csv': sweep('Writing and reading CSV', CSV_CASES),
+  'copy-parquet': sweep('Writing and reading Parquet', PARQUET_CASES, 'wasm-1.28'),
+  json: sweep('JSON functions and files', [...JSON_CASES, ...JSON_FILE_CASES], 'native'),
+  command: { ...sweep('The command over a CSV file', []), cases: commandCases, load: viewOver('csv') },
+};
+
 export const SUITES: Record<string, Suite> = {
   parquet: { title: 'TPC-H on Parquet', peer: 'wasm-1.28', ...tpch, load: viewOver('parquet') },
   csv: { title: 'TPC-H on CSV', peer: 'wasm-1.33', ...tpch, load: viewOver('csv') },
@@ -117,13 +146,6 @@ export const SUITES: Record<string, Suite> = {
   'events-parquet': { title: 'Events on Parquet', peer: 'wasm-1.28', ...events, load: viewOver('parquet') },
   tables: { title: 'TPC-H in tables', peer: 'wasm-1.33', ...tpch, load: tableFromCsv },
   events: { title: 'Events in tables', peer: 'wasm-1.33', ...events, load: tableFromCsv },
-  windows: {
-    title: 'Windows and quantiles over events',
-    peer: 'wasm-1.33',
-    data: EVENTS,
-    cases: () => WINDOW_CASES,
-    load: tableFromCsv,
-  },
   tpcds: {
     title: 'TPC-DS in tables',
     peer: 'wasm-1.33',
@@ -138,20 +160,6 @@ export const SUITES: Record<string, Suite> = {
     cases: () => STARTUP_CASES,
     load: viewOver('csv'),
   },
-  functions: {
-    title: 'Functions, casts and rarer operators over events',
-    peer: 'wasm-1.33',
-    data: EVENTS,
-    cases: () => FUNCTION_CASES,
-    load: tableFromCsv,
-  },
-  dialect: {
-    title: 'Lists and reshaping over events',
-    peer: 'wasm-1.33',
-    data: EVENTS,
-    cases: () => DIALECT_CASES,
-    load: tableFromCsv,
-  },
   writes: {
     title: 'Loading and changing orders',
     peer: 'wasm-1.33',
@@ -159,4 +167,5 @@ export const SUITES: Record<string, Suite> = {
     cases: writeCases,
     load: viewOver('csv'),
   },
+  ...SWEEP,
 };

@@ -1,6 +1,6 @@
 // Window functions and quantiles over the events. Each result is summed up, so that delivering rows is not timed.
 
-import type { Case } from './suites.ts';
+import { queries } from './sweep/cases.ts';
 
 const BY_USER = 'PARTITION BY user_id ORDER BY happened, event_id';
 const BY_CAMPAIGN = 'PARTITION BY campaign ORDER BY happened, event_id';
@@ -37,4 +37,4 @@ const QUERIES = {
     ON events.campaign = bought.campaign AND events.happened >= bought.happened`,
 };
 
-export const WINDOW_CASES: Case[] = Object.entries(QUERIES).map(([name, sql]) => ({ name, sql }));
+export const WINDOW_CASES = queries(QUERIES);

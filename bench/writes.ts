@@ -12,7 +12,7 @@ const COLUMNS = `o_orderkey BIGINT PRIMARY KEY, o_custkey BIGINT, o_orderstatus 
   o_orderdate DATE, o_orderpriority VARCHAR, o_clerk VARCHAR, o_shippriority INTEGER, o_comment VARCHAR`;
 
 /** Sets each engine up only once, however often the case runs. */
-export function once(setUp: (engine: Engine) => Promise<() => Promise<unknown>>): Case['work'] {
+export function once(setUp: (engine: Engine) => Promise<() => Promise<unknown>>): typeof setUp {
   const ready = new WeakMap<Engine, () => Promise<unknown>>();
   return async (engine) => {
     const work = ready.get(engine) ?? (await setUp(engine));

@@ -11,6 +11,7 @@ import { OFFLINE } from '../../tests/support/duckdb.ts';
 import { serve } from '../../www/site.ts';
 import type { Engine } from '../engines.ts';
 import type { Bundle } from './page.ts';
+import { openWorkbench } from './workbench.ts';
 
 const PAGE = `<!doctype html>
 <script type="importmap">{ "imports": { "dunlin": "./pkg/browser.js" } }</script>
@@ -46,7 +47,7 @@ function bundleOf(site: string, peer: string, threads: number): Bundle {
 }
 
 function nodeOnly(): never {
-  throw new Error('The startup suite runs in Node alone.');
+  throw new Error('A suite that starts processes runs in Node alone.');
 }
 
 function engineOn(page: Page, name: string, isPeer: boolean): Engine {
@@ -68,6 +69,10 @@ function engineOn(page: Page, name: string, isPeer: boolean): Engine {
         await page.evaluate((way) => window.bench.register(way), way);
       }
       const milliseconds = await page.evaluate((sql) => window.bench.query(sql), sql);
+      elapsed += milliseconds;
+    },
+    async transfer(...call) {
+      const milliseconds = await page.evaluate((call) => window.bench.transfer(...call), call);
       elapsed += milliseconds;
     },
     async prepare(sql) {
@@ -92,9 +97,12 @@ export async function openChromium() {
 
   /** `dunlin`, `wasm-1.28` and `wasm-1.33` have no threads. `dunlin-N` and `wasm-1.33-N` have N. */
   async function openEngine(name: string): Promise<Engine> {
+    if (name === 'workbench') return openWorkbench(browser);
     const [, kind, count = '1'] = /^(dunlin|wasm-1\.28|wasm-1\.33)(?:-([1-9]\d*))?$/.exec(name) ?? [];
     if (!kind || (kind === 'wasm-1.28' && count !== '1'))
-      throw new Error(`Chromium has no engine "${name}". Try dunlin, dunlin-2, wasm-1.33 or wasm-1.33-2.`);
+      throw new Error(
+        `Chromium has no engine "${name}". Try dunlin, dunlin-2, workbench, wasm-1.33 or wasm-1.33-2.`,
+      );
     const threads = Number(count);
     const bundle = kind === 'dunlin' ? undefined : bundleOf(server.url, kind, threads);
     const page = await browser.newPage();

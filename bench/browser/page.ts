@@ -2,6 +2,7 @@
 
 import { type Cell, asText } from '../../tests/support/answer.ts';
 import { DunlinSession } from '../../tests/support/dunlin.ts';
+import { dunlinTransfers, peerTransfers, type Transfer, type Transfers } from '../sweep/transfers.ts';
 
 /** The addresses of one of DuckDB-Wasm's bundles. */
 export interface Bundle {
@@ -16,6 +17,7 @@ interface PageEngine {
   query(sql: string): Promise<unknown>;
   prepare(sql: string): Promise<(parameters: number[]) => Promise<unknown>>;
   rows(sql: string, width: number): Promise<Cell[][]>;
+  transfers: Transfers;
   threads: number;
 }
 
@@ -24,6 +26,7 @@ async function dunlin(threads: number): Promise<PageEngine> {
   const { database } = session;
   return {
     threads: database.threads,
+    transfers: dunlinTransfers(database),
     register: (file) => database.register(file.name, file),
     query: (sql) => database.query(sql),
     prepare(sql) {
@@ -48,6 +51,7 @@ async function duckDbWasm(bundle: Bundle, threads: number): Promise<PageEngine> 
   const [[granted]] = await rows("SELECT current_setting('threads')", 1);
   return {
     threads: Number(granted),
+    transfers: peerTransfers(database, connection),
     async register(file, way) {
       if (way === 'fastest')
         await database.registerFileBuffer(file.name, new Uint8Array(await file.arrayBuffer()));
@@ -72,7 +76,7 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
-/** `query` and `execute` give the milliseconds that they took. */
+/** `query`, `transfer` and `execute` give the milliseconds that they took. */
 const bench = {
   /** Opens Dunlin unless there is a bundle, and gives the number of threads that the engine says it has. */
   async open(threads: number, bundle?: Bundle): Promise<number> {
@@ -84,6 +88,7 @@ const bench = {
     for (const file of document.querySelector('input')?.files ?? []) await engine.register(file, way);
   },
   query: (sql: string) => timed(() => engine.query(sql)),
+  transfer: (kind: Transfer, sql: string, target: string) => timed(() => engine.transfers[kind](sql, target)),
   prepare: async (sql: string) => prepared.push(await engine.prepare(sql)) - 1,
   execute: (statement: number, parameters: number[]) => timed(() => prepared[statement](parameters)),
   rows: (sql: string, width: number) => engine.rows(sql, width),
