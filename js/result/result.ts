@@ -51,7 +51,11 @@ export class Result<R = Row> {
     const rows: Value[][] = [];
     for (const batch of this.#batches()) {
       const columns = this.#decode(batch, this.#style);
-      for (let row = 0; row < batch.length; row++) rows.push(columns.map((column) => column[row]));
+      for (let row = 0; row < batch.length; row++) {
+        const values = new Array<Value>(columns.length);
+        for (let column = 0; column < values.length; column++) values[column] = columns[column][row];
+        rows.push(values);
+      }
     }
     return rows;
   }
@@ -68,8 +72,12 @@ export class Result<R = Row> {
         );
         return new TypedArray(concatenate(parts).buffer);
       }
-      const values: Value[] = [];
-      for (const slice of slices) for (const value of decode(layout, slice, this.#style)) values.push(value);
+      const values = new Array<Value>(slices.reduce((length, slice) => length + slice.length, 0));
+      let at = 0;
+      for (const slice of slices) {
+        const part = decode(layout, slice, this.#style);
+        for (let row = 0; row < part.length; row++) values[at++] = part[row];
+      }
       return values;
     });
     return Object.fromEntries(columns.map((column, index) => [this.fields[index].name, column]));

@@ -53,7 +53,10 @@ export function dateValue(days: number): Date | string {
 
 /** As {@link dateValue}. What is finer than a millisecond is cut off. */
 export function timestampValue(ticks: number | bigint, digits: number, zone: string): Date | string {
-  const [ms] = split(ticks, digits === 6 ? 1e3 : 1e6);
+  const unit = digits === 6 ? 1e3 : 1e6;
+  // A safe integer's quotient is never rounded up to a whole number.
+  if (typeof ticks === 'number') return new Date(Math.floor(ticks / unit));
+  const [ms] = split(ticks, unit);
   return Math.abs(ms) <= DATE_LIMIT_MS && !isInfinite(ticks)
     ? new Date(ms)
     : timestampText(ticks, digits, zone);

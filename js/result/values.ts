@@ -100,7 +100,9 @@ function strings({ length, buffers }: Slice): string[] {
 /** Calls `make` with each row's range in the slice's child or bytes. */
 function ranges({ length, buffers }: Slice, make: (start: number, end: number) => Value): Value[] {
   const offsets = view(Int32Array, buffers[0]);
-  return Array.from({ length }, (_, row) => make(offsets[row], offsets[row + 1]));
+  const result = new Array<Value>(length);
+  for (let row = 0; row < length; row++) result[row] = make(offsets[row], offsets[row + 1]);
+  return result;
 }
 
 function base64(bytes: Uint8Array): string {
@@ -109,6 +111,12 @@ function base64(bytes: Uint8Array): string {
 
 function isSet(bits: Uint8Array, index: number): boolean {
   return (bits[index >> 3] & (1 << (index & 7))) !== 0;
+}
+
+function booleans(bits: Uint8Array, length: number): boolean[] {
+  const result = new Array<boolean>(length);
+  for (let row = 0; row < length; row++) result[row] = isSet(bits, row);
+  return result;
 }
 
 /** Zips columns into objects. Copies of one template share a shape, and keep a key named `__proto__`. */
@@ -156,7 +164,7 @@ function decodeValid(type: SqlType, slice: Slice, style: Style): Value[] {
     case 'null':
       return new Array<Value>(length);
     case 'boolean':
-      return Array.from({ length }, (_, row) => isSet(buffers[0], row));
+      return booleans(buffers[0], length);
     case 'int8':
     case 'int16':
     case 'int32':

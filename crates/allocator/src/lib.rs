@@ -11,6 +11,8 @@ mod cache;
 mod heap;
 #[cfg(target_arch = "wasm32")]
 mod linear_memory;
+#[cfg(target_arch = "wasm32")]
+mod memcmp;
 mod size_class;
 
 pub use cache::ThreadCache;

@@ -62,6 +62,12 @@ impl Civil {
         }
     }
 
+    #[inline]
+    fn day_of_year(self) -> u32 {
+        const DAYS_BEFORE: [u32; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
+        DAYS_BEFORE[self.month as usize - 1] + self.day + u32::from((self.month > 2) & is_leap(self.year))
+    }
+
     /// Days since the epoch, which may lie outside a DATE's range.
     #[inline]
     pub fn to_days(self) -> i64 {
@@ -76,12 +82,14 @@ impl Civil {
 }
 
 #[inline]
+fn is_leap(year: i32) -> bool {
+    year & if year % 25 == 0 { 15 } else { 3 } == 0
+}
+
+#[inline]
 pub fn days_in_month(year: i32, month: u32) -> u32 {
-    match month {
-        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    }
+    // The odd months up to July are long, and then the even ones.
+    if month == 2 { 28 + u32::from(is_leap(year)) } else { 30 + ((month ^ (month >> 3)) & 1) }
 }
 
 /// The DATE with these fields, if there is one.
@@ -138,7 +146,8 @@ pub fn add_months(days: i32, months: i64) -> Option<i32> {
 /// Sunday is 0.
 #[inline]
 pub fn weekday(days: i32) -> u32 {
-    (i64::from(days) + 4).rem_euclid(7) as u32
+    // Counting from the least day, a Tuesday, keeps the arithmetic unsigned and in 32 bits.
+    (days.abs_diff(i32::MIN) % 7 + 2) % 7
 }
 
 /// Monday is 1 and Sunday is 7.
@@ -149,13 +158,13 @@ pub fn iso_weekday(days: i32) -> u32 {
 
 /// January 1 is 1.
 pub fn day_of_year(days: i32) -> u32 {
-    (i64::from(days) - Civil { month: 1, day: 1, ..Civil::from_days(days) }.to_days()) as u32 + 1
+    Civil::from_days(days).day_of_year()
 }
 
 /// The ISO 8601 year and week: a week belongs to the year that holds its Thursday.
 pub fn iso_year_and_week(days: i32) -> (i32, u32) {
-    let thursday = days.saturating_add(4 - iso_weekday(days) as i32);
-    (Civil::from_days(thursday).year, (day_of_year(thursday) - 1) / 7 + 1)
+    let thursday = Civil::from_days(days.saturating_add(4 - iso_weekday(days) as i32));
+    (thursday.year, (thursday.day_of_year() - 1) / 7 + 1)
 }
 
 #[cfg(test)]
@@ -176,6 +185,9 @@ mod tests {
             };
             assert_eq!(Civil::from_days(days + 1), tomorrow);
             assert_eq!(today.to_days(), i64::from(days));
+            assert_eq!(i64::from(weekday(days)), (i64::from(days) + 4).rem_euclid(7));
+            let new_year = Civil { month: 1, day: 1, ..today }.to_days();
+            assert_eq!(i64::from(day_of_year(days)), i64::from(days) - new_year + 1);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Gives a row for each position in a row's lists, a batch at a time however long the lists are.
 
 use dunlin_expr::program::Program;
-use dunlin_vector::{Array, Batch, DataType, ErrorKind, Integers, Result, Span, Vector};
+use dunlin_vector::{Array, Batch, Buffer, DataType, ErrorKind, Integers, Result, Span, Vector, gather};
 
 use super::pick;
 use crate::Context;
@@ -59,11 +59,15 @@ struct Cursor {
     offset: u32,
 }
 
-/// Some consecutive positions in the lists of one row.
-type Run = (usize, std::ops::Range<u32>);
-
-fn span_of(list: &Array, row: usize) -> Span {
-    if list.is_valid(row) { list.lists().spans[row] } else { Span::default() }
+/// A NULL list counts as empty.
+fn spans_of(list: &Array) -> Buffer<Span> {
+    let spans = &list.lists().spans;
+    let Some(validity) = &list.validity else { return spans.clone() };
+    spans
+        .iter()
+        .zip(&**validity)
+        .map(|(&span, &is_valid)| if is_valid { span } else { Span::default() })
+        .collect()
 }
 
 impl Stage for UnnestStage {
@@ -85,14 +89,15 @@ impl Stage for UnnestStage {
             }
             lists => {
                 let lists: Vec<Array> = lists?.into_iter().map(Vector::into_flat).collect();
-                let longest = |row| lists.iter().map(|list| span_of(list, row).len).max().unwrap_or(0);
-                self.current = Some(Cursor {
-                    lengths: (0..input.len).map(longest).collect(),
-                    input,
-                    lists,
-                    row: 0,
-                    offset: 0,
-                });
+                let mut lengths = vec![0; input.len];
+                for list in &lists {
+                    let spans = spans_of(list);
+                    lengths
+                        .iter_mut()
+                        .zip(&*spans)
+                        .for_each(|(longest, span)| *longest = span.len.max(*longest));
+                }
+                self.current = Some(Cursor { lengths, input, lists, row: 0, offset: 0 });
             }
         }
         Ok(Some(Batch::default()))
@@ -101,41 +106,52 @@ impl Stage for UnnestStage {
 
 impl Cursor {
     fn next_batch(&mut self, plan: &Unnest, batch_rows: usize) -> Batch {
-        let (mut runs, mut rows) = (Vec::<Run>::new(), Vec::with_capacity(batch_rows));
-        while self.row < self.input.len && rows.len() < batch_rows {
-            let length = self.lengths[self.row].max(plan.keeps_empty.into());
-            let end = length.min(self.offset + (batch_rows - rows.len()) as u32);
-            rows.extend(std::iter::repeat_n(self.row as u32, (end - self.offset) as usize));
-            runs.push((self.row, self.offset..end));
-            (self.row, self.offset) = if end == length { (self.row + 1, 0) } else { (self.row, end) };
-        }
+        let (rows, offsets) = self.next_places(batch_rows, plan.keeps_empty);
         let mut columns: Vec<Vector> = pick(&self.input, &plan.kept, Some(&rows)).collect();
         for (list, data_type) in self.lists.iter().zip(&plan.element_types) {
-            columns.push(elements(list, data_type, &runs, rows.len()).into());
+            columns.push(elements(list, data_type, &rows, &offsets).into());
         }
-        let mut positions = Vec::with_capacity(rows.len());
-        runs.iter().for_each(|(_, run)| positions.extend(run.start as i32 + 1..run.end as i32 + 1));
+        let positions: Vec<i32> = offsets.iter().map(|&offset| offset as i32 + 1).collect();
         let validity =
             plan.keeps_empty.then(|| rows.iter().map(|&row| self.lengths[row as usize] > 0).collect());
         columns.push(Array::new(Integers::new::<i32>(positions), validity).into());
         Batch::new(columns, rows.len())
     }
+
+    /// The next rows of the input, and offsets in their lists.
+    fn next_places(&mut self, limit: usize, keeps_empty: bool) -> (Vec<u32>, Vec<u32>) {
+        // Most lists are short, and take one step. What it writes past a list's end, the next overwrites.
+        const STEP: usize = 4;
+        let (mut rows, mut offsets) = (vec![0; limit + STEP], vec![0; limit + STEP]);
+        let (mut row, mut offset, mut count) = (self.row, self.offset, 0);
+        while row < self.lengths.len() && count < limit {
+            let length = self.lengths[row].max(keeps_empty.into());
+            rows[count..count + STEP].copy_from_slice(&[row as u32; STEP]);
+            offsets[count..count + STEP].copy_from_slice(&[offset, offset + 1, offset + 2, offset + 3]);
+            let taken = (length - offset).min(STEP.min(limit - count) as u32);
+            count += taken as usize;
+            (row, offset) = if offset + taken == length { (row + 1, 0) } else { (row, offset + taken) };
+        }
+        (self.row, self.offset) = (row, offset);
+        rows.truncate(count);
+        offsets.truncate(count);
+        (rows, offsets)
+    }
 }
 
-/// The elements at `runs`, which cover `len` positions, and NULL past the end of a list.
-fn elements(list: &Array, data_type: &DataType, runs: &[Run], len: usize) -> Array {
+/// The elements at `offsets` in the lists of `rows`, and NULL past the end of a list.
+fn elements(list: &Array, data_type: &DataType, rows: &[u32], offsets: &[u32]) -> Array {
     let elements = &list.lists().elements;
     if elements.is_empty() {
-        return Array::nulls(data_type, len);
+        return Array::nulls(data_type, rows.len());
     }
-    let (mut rows, mut validity) = (Vec::with_capacity(len), None::<Vec<bool>>);
-    for (row, run) in runs {
-        let (span, end) = (span_of(list, *row), rows.len() + run.len());
-        rows.extend(span.start + run.start..span.start + run.end.min(span.len));
-        if rows.len() < end {
-            validity.get_or_insert_with(|| vec![true; len])[rows.len()..end].fill(false);
-            rows.resize(end, 0);
-        }
-    }
-    elements.gather(&rows).masked(validity.map(Into::into).as_ref())
+    let spans = gather(&spans_of(list), rows);
+    let places = || spans.iter().zip(offsets);
+    let mut is_whole = true;
+    let row = |(span, &offset): (&Span, &u32)| {
+        is_whole &= offset < span.len;
+        if offset < span.len { span.start + offset } else { 0 }
+    };
+    let found = elements.gather(&places().map(row).collect::<Vec<_>>());
+    found.masked((!is_whole).then(|| places().map(|(span, &offset)| offset < span.len).collect()).as_ref())
 }

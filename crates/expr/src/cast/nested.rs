@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use dunlin_vector::{Array, Data, DataType, Field, Lists, Result, Value};
+use dunlin_vector::{Array, Data, DataType, Field, Lists, Result, Span, StringsBuilder, Value};
 
 use crate::kernel::nested::compacted;
-use crate::text::split_nested;
+use crate::text::{split_list, split_nested};
 
 /// For each target field, the source field that fills it. Fields go by name, or by position when either struct has
 /// no names. `None` if the structs have nothing in common.
@@ -23,6 +23,7 @@ type Convert<'a> = &'a dyn Fn(&Array, &DataType, &DataType) -> Result<Array>;
 
 pub(super) fn cast(array: &Array, source: &DataType, target: &DataType, convert: Convert) -> Result<Array> {
     match (source, target) {
+        (DataType::Varchar, DataType::List(_)) => convert(&lists_of_texts(array), &of_texts(target), target),
         (DataType::Varchar, _) => {
             let split =
                 |row| array.is_valid(row).then(|| split_nested(array.strings().get(row), target)).flatten();
@@ -49,6 +50,23 @@ pub(super) fn cast(array: &Array, source: &DataType, target: &DataType, convert:
             Ok(Array::valid(Lists { spans, elements: Arc::new(convert(&elements, &source, &target)?) }))
         }
     }
+}
+
+/// NULL where a text is not a list.
+fn lists_of_texts(array: &Array) -> Array {
+    let (mut texts, mut present) = (StringsBuilder::default(), Vec::new());
+    let (mut spans, mut validity) = (Vec::new(), Vec::new());
+    for (row, text) in array.strings().iter().enumerate() {
+        let start = present.len() as u32;
+        let push = |element: Option<&[u8]>| {
+            texts.push(element.unwrap_or_default());
+            present.push(element.is_some());
+        };
+        validity.push(array.is_valid(row) && split_list(text, push));
+        spans.push(Span { start, len: present.len() as u32 - start });
+    }
+    let elements = Arc::new(Array::new(texts.finish(), Some(present.into())));
+    Array::new(Lists { spans: spans.into(), elements }, Some(validity.into()))
 }
 
 /// A nested type with VARCHAR in place of everything inside it.

@@ -10,6 +10,10 @@ pub(super) fn to_text(array: &Array, source: &DataType) -> Array {
     if *source == DataType::Json {
         return Array::valid(array.data.clone());
     }
+    if *source == DataType::Boolean {
+        let rows: Vec<u32> = array.integers().indices().iter().map(|&value| value.min(1)).collect();
+        return Array::valid(Strings::from_iter(["false", "true"])).gather(&rows);
+    }
     let mut texts = StringsBuilder::with_capacity(array.len());
     for row in 0..array.len() {
         texts.push_with(|out| text::write_row(out, array, row, source));

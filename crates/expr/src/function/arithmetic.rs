@@ -197,7 +197,8 @@ pub const FUNCTIONS: &[Scalar] = &[
         example: ("~5", "-6"),
         overloads: &[Overload::new(&[("a", Integral)], Integral, |call| {
             let (min, max) = call.result_limits();
-            call.map(|a: i128| (min + max) - a)
+            let ones = arithmetic::constant(min + max);
+            Operation::Subtract.on_integers(&ones, call.integers(0), call.len, (min, max)).into()
         })],
     },
     Scalar {
@@ -207,6 +208,11 @@ pub const FUNCTIONS: &[Scalar] = &[
         example: ("3 << 4", "48"),
         overloads: &[Overload::fallible(INTEGERS, Integral, |call| {
             let max = call.result_limits().1;
+            if let Ok(max) = i64::try_from(max) {
+                return call.checked_map(|(a, b): (i64, i64)| {
+                    (a >= 0 && b >= 0 && a <= max >> b.min(63)).then(|| a << b.min(63))
+                });
+            }
             call.checked_map(|(a, b): (i128, i128)| {
                 (a >= 0 && b >= 0 && a <= max >> b.min(127)).then(|| a << b.min(127))
             })
@@ -218,8 +224,12 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "Shifts bits right. A shift that is negative or as wide as the type gives 0.",
         example: ("48 >> 4", "3"),
         overloads: &[Overload::new(INTEGERS, Integral, |call| {
-            let bits = bit_width(call.result_type).into();
-            call.map(|(a, b): (i128, i128)| if (0..bits).contains(&b) { a >> b } else { 0 })
+            let bits = bit_width(call.result_type);
+            if call.fits_64_bits() {
+                return call
+                    .map(|(a, b): (i64, i64)| if (b as u64) < bits.into() { a >> b.min(63) } else { 0 });
+            }
+            call.map(|(a, b): (i128, i128)| if (b as u128) < bits.into() { a >> b } else { 0 })
         })],
     },
     Scalar {
@@ -228,8 +238,8 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "Counts the bits that are set.",
         example: ("bit_count(13)", "3"),
         overloads: &[Overload::new(&[("a", Integral)], Type::TinyInt, |call| {
-            let unused = i128::BITS - bit_width(&call.types[0]);
-            call.map(|a: i128| i32::from((a << unused).count_ones() as i8))
+            let used = u128::MAX >> (u128::BITS - bit_width(&call.types[0]));
+            call.map(|a: i128| i32::from((a as u128 & used).count_ones() as i8))
         })],
     },
 ];
@@ -240,9 +250,9 @@ fn bit_width(integer_type: &DataType) -> u32 {
 
 #[inline]
 fn bitwise(call: &Call, operation: impl Fn(i128, i128) -> i128) -> Array {
-    match call.integers(0).range().and(call.integers(1).range()) {
-        Some(_) => call.map(|(a, b): (i64, i64)| operation(a.into(), b.into()) as i64),
-        None => call.map(|(a, b)| operation(a, b)),
+    match call.fits_64_bits() {
+        true => call.map(|(a, b): (i64, i64)| operation(a.into(), b.into()) as i64),
+        false => call.map(|(a, b)| operation(a, b)),
     }
 }
 

@@ -67,6 +67,11 @@ impl<'a> Call<'a> {
         self.arguments[argument].integers()
     }
 
+    /// Whether all arguments, which are integers, can be read as `i64`. In wasm, much else is a library call.
+    pub fn fits_64_bits(&self) -> bool {
+        self.arguments.iter().all(|argument| argument.integers().range().is_some())
+    }
+
     pub fn floats(&self, argument: usize) -> &'a [f64] {
         self.arguments[argument].floats()
     }

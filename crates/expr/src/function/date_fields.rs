@@ -1,6 +1,6 @@
 //! The fields of dates, times, timestamps and intervals. Those of an infinite date are NULL.
 
-use dunlin_vector::{Array, DataType, Error, Integers, Interval, Result, error};
+use dunlin_vector::{Array, DataType, Error, Integers, Interval, Result, Strings, error};
 
 use super::Type::{self, BigInt, Date, Double, Instant, Time, TimestampNs, TimestampTz, Varchar};
 use super::{Call, Overload, Scalar, call};
@@ -191,9 +191,7 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "The weekday in English.",
         example: ("dayname(DATE '2024-02-29')", "Thursday"),
         overloads: &[Overload::new(&[("instant", Instant)], Varchar, |call| {
-            on_finite(call, |micros| {
-                calendar::WEEKDAY_NAMES[calendar::weekday(calendar::split_timestamp(micros).0) as usize]
-            })
+            named(call, &calendar::WEEKDAY_NAMES, calendar::weekday)
         })],
     },
     Scalar {
@@ -202,10 +200,7 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "The month in English.",
         example: ("monthname(DATE '2024-02-29')", "February"),
         overloads: &[Overload::new(&[("instant", Instant)], Varchar, |call| {
-            on_finite(call, |micros| {
-                calendar::MONTH_NAMES
-                    [Civil::from_days(calendar::split_timestamp(micros).0).month as usize - 1]
-            })
+            named(call, &calendar::MONTH_NAMES, |days| Civil::from_days(days).month - 1)
         })],
     },
 ];
@@ -272,6 +267,11 @@ fn on_finite<R: super::call::Output>(call: &Call, function: impl Fn(i64) -> R) -
 /// Unlike everywhere else, a year counts for 365.25 days here.
 fn interval_seconds(span: Interval) -> f64 {
     span.total_micros() as f64 / 1e6 + f64::from(span.months / 12) * 5.25 * 86_400.0
+}
+
+fn named(call: &Call, names: &[&str], index: impl Fn(i32) -> u32) -> Array {
+    let indices = on_finite(call, |micros| index(calendar::split_timestamp(micros).0) as i32);
+    super::lists::take(&Array::valid(Strings::from_iter(names)), &indices, call.result_type)
 }
 
 fn seconds(call: &Call) -> Array {

@@ -153,9 +153,9 @@ pub const FUNCTIONS: &[Scalar] = &[
         example: ("last_day(DATE '2024-02-10')", "2024-02-29"),
         overloads: &[Overload::new(&[("instant", Instant)], Date, |call| {
             call.map(|micros| {
-                let Civil { year, month, .. } =
-                    Civil::from_days(calendar::finite_date(split_timestamp(micros).0.into())?);
-                calendar::make_date(year.into(), month.into(), calendar::days_in_month(year, month).into())
+                let days = calendar::finite_date(split_timestamp(micros).0.into())?;
+                let Civil { year, month, day } = Civil::from_days(days);
+                Some(days + (calendar::days_in_month(year, month) - day) as i32)
             })
         })],
     },
@@ -431,25 +431,30 @@ fn bucket(width: Interval, instant: i64, origin: Option<i64>) -> Result<i64> {
 
 #[inline]
 fn difference(call: &Call, count: impl Fn(i64, i64, Part) -> Option<i64>) -> Result<Array> {
-    let mut parts = Parts::new(call);
+    let (mut parts, is_time) = (Parts::new(call), call.types[1] == DataType::Time);
     call.try_map(|(Row(row), start, end)| match parts.at(row)? {
-        part if call.types[1] == DataType::Time && unit_of(part).micros == 0 => {
-            Err(inapplicable(part, DataType::Time))
-        }
+        part if is_time && unit_of(part).micros == 0 => Err(inapplicable(part, DataType::Time)),
         _ if !is_finite_timestamp(start) || !is_finite_timestamp(end) => Ok(None),
         part => count(start, end, part).map(Some).ok_or_else(|| call.overflow(row)),
     })
 }
 
+#[inline]
 fn boundaries(start: i64, end: i64, part: Part) -> Option<i64> {
-    let unit = unit_of(part);
-    let index = |instant: i64| match part {
-        Part::Day | Part::Week => split_timestamp(instant).0.into(),
-        Part::IsoYear => calendar::iso_year_and_week(split_timestamp(instant).0).0.into(),
-        _ if unit.months == 0 => instant.div_euclid(unit.micros),
-        _ => month_group(instant, unit),
-    };
-    index(end).checked_sub(index(start)).map(|count| if part == Part::Week { count / 7 } else { count })
+    #[inline(always)]
+    fn across(start: i64, end: i64, index: impl Fn(i64) -> i64) -> Option<i64> {
+        index(end).checked_sub(index(start))
+    }
+    let day = |instant: i64| instant.div_euclid(MICROS_PER_DAY);
+    match (part, unit_of(part)) {
+        (Part::Day, _) => across(start, end, day),
+        (Part::Week, _) => Some(across(start, end, day)? / 7),
+        (Part::IsoYear, _) => {
+            across(start, end, |instant| calendar::iso_year_and_week(day(instant) as i32).0.into())
+        }
+        (_, Interval { months: 0, micros, .. }) => across(start, end, |instant| instant.div_euclid(micros)),
+        (_, unit) => across(start, end, |instant| month_group(instant, unit)),
+    }
 }
 
 fn whole_units(start: i64, end: i64, part: Part) -> Option<i64> {

@@ -13,7 +13,7 @@ use crate::Expr;
 use crate::coercion::implicit_cast;
 use crate::kernel::like::is_continuation;
 use crate::kernel::operand_row;
-use crate::text::{Cursor, hex_pair, parse_hex_pair, write_double};
+use crate::text::{Cursor, append, hex_pair, parse_hex_pair, write_double};
 
 const TEMPLATE: Parameters = &[("template", Varchar), ("value", Any)];
 /// Past this many digits after the point, those of every double are zeros.
@@ -252,9 +252,7 @@ fn write_value(
     let is_negative = match (&value.data, slot.kind) {
         (Data::String(strings), None | Some(b's')) => {
             let limit = slot.precision.map_or(i64::MAX, |precision| precision as i64);
-            text.extend_from_slice(
-                characters(std::str::from_utf8(strings.get(row)).ok()?, 0, limit).as_bytes(),
-            );
+            append(text, characters(std::str::from_utf8(strings.get(row)).ok()?, 0, limit).as_bytes());
             return Some(0);
         }
         (Data::Integer(_), None | Some(b's')) if *data_type == DataType::Boolean => {
@@ -303,7 +301,10 @@ fn write_value(
 
 fn write_magnitude(text: &mut Vec<u8>, magnitude: u128, kind: Option<u8>) -> Option<()> {
     match kind {
-        None | Some(b'd' | b'i' | b'u') => write!(text, "{magnitude}").ok(),
+        None | Some(b'd' | b'i' | b'u') => {
+            crate::text::write_padded(text, magnitude, 1);
+            Some(())
+        }
         Some(b'x' | b'X') => write!(text, "{magnitude:x}").ok(),
         Some(b'o') => write!(text, "{magnitude:o}").ok(),
         Some(b'b') => write!(text, "{magnitude:b}").ok(),
@@ -352,8 +353,8 @@ fn pad(out: &mut Vec<u8>, text: &[u8], slot: &Slot, sign_len: Option<usize>) -> 
         _ => missing,
     };
     for (part, count) in [(sign, before), (rest, missing - before)] {
-        out.extend_from_slice(part);
-        (0..count).for_each(|_| out.extend_from_slice(fill.encode_utf8(&mut [0; 4]).as_bytes()));
+        append(out, part);
+        (0..count).for_each(|_| append(out, fill.encode_utf8(&mut [0; 4]).as_bytes()));
     }
     Ok(())
 }

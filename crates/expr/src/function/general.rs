@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use dunlin_vector::hash::{combine, hash_vector};
-use dunlin_vector::{Array, DataType, error};
+use dunlin_vector::{Array, Data, DataType, error};
 
 use super::Type::{Any, Double, Same, UBigInt, Uuid, Varchar};
 use super::call::Row;
@@ -65,7 +65,9 @@ pub const FUNCTIONS: &[Scalar] = &[
         example: ("random() < 1", "true"),
         overloads: &[Overload::new(&[], Double, |call| {
             let mut random = generator();
-            call.map(|Row(_)| random.f64())
+            let unit = 0.5_f64.powi(f64::MANTISSA_DIGITS as i32);
+            let fraction = |_| (random() >> (u64::BITS - f64::MANTISSA_DIGITS)) as i64 as f64 * unit;
+            Array::valid(Data::Float((0..call.len).map(fraction).collect()))
         })
         .volatile()],
     },
@@ -78,7 +80,8 @@ pub const FUNCTIONS: &[Scalar] = &[
             const VERSION_AND_VARIANT_MASK: i128 = 0xf << 76 | 0b11 << 62;
             const VERSION_AND_VARIANT: i128 = 4 << 76 | 0b10 << 62;
             let mut random = generator();
-            call.map(|Row(_)| random.i128(..) & !VERSION_AND_VARIANT_MASK | VERSION_AND_VARIANT)
+            let mut bits = || i128::from(random()) << 64 | i128::from(random());
+            call.map(|Row(_)| bits() & !VERSION_AND_VARIANT_MASK | VERSION_AND_VARIANT)
         })
         .volatile()],
     },
@@ -130,8 +133,15 @@ pub fn seed_random(seed: u64) {
     SEED.store(seed, Relaxed);
 }
 
-fn generator() -> fastrand::Rng {
-    fastrand::Rng::with_seed(combine(RandomState::new().hash_one(()), SEED.fetch_add(1, Relaxed)))
+/// SplitMix64 (Steele, Lea and Flood, 2014). Most other generators need a wide product, a library call in wasm.
+fn generator() -> impl FnMut() -> u64 {
+    let mut state = combine(RandomState::new().hash_one(()), SEED.fetch_add(1, Relaxed));
+    move || {
+        state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let bits = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^ (bits >> 31)
+    }
 }
 
 fn extreme(call: &Call, beats: Comparison) -> Array {

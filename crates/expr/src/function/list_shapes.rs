@@ -7,9 +7,9 @@ use dunlin_vector::{Array, Data, DataType, Field, Interval, Lists, Result, Span,
 use super::Type::{self, Any, BigInt, Boolean, Double, Instant, List, Same, Struct};
 use super::call::{Row, make_room_for_elements};
 use super::entry::Parameters;
-use super::lists::{Keyed, LIST, slice_bounds, take};
+use super::lists::{LIST, slice_bounds, take};
 use super::{Call, Overload, Scalar, call};
-use crate::kernel::nested::{element_rows, gather_lists};
+use crate::kernel::nested::{Keyed, element_rows, gather_lists};
 use crate::kernel::{at, choose, operand_row};
 use crate::zone::{self, Zone};
 use crate::{Expr, calendar};
@@ -96,7 +96,7 @@ pub const FUNCTIONS: &[Scalar] = &[
             Array::valid(gather_lists(&list.lists.elements, call.len, |row, chosen| {
                 wanted.clear();
                 wanted.extend(others.present(row).map(|other| others.key(other)));
-                chosen.extend(list.present(row).filter(|&element| wanted.remove(list.key(element))));
+                chosen.extend(list.present(row).filter(|&element| wanted.remove(&list.key(element))));
             }))
         })],
     },
@@ -323,15 +323,15 @@ fn as_given(measure: Expr) -> Result<Expr> {
 }
 
 fn measure(call: &Call, measure: fn(&[f64], &[f64]) -> Option<f64>) -> Result<Array> {
-    let vector = |index: usize, span: Span| {
-        let elements = &call.arguments[index].lists().elements;
-        if elements.validity.as_ref().is_some_and(|validity| validity[span.rows()].contains(&false)) {
-            bail!(Conversion, "the lists of {} cannot hold NULL", call.name);
-        }
-        Ok(&elements.floats()[span.rows()])
+    let [left, right] = [0, 1].map(|index| &*call.arguments[index].lists().elements);
+    let has_null = |elements: &Array, span: Span| {
+        elements.validity.as_ref().is_some_and(|validity| validity[span.rows()].contains(&false))
     };
     call.try_map(|(a, b): (Span, Span)| match a.len == b.len {
-        true => Ok(measure(vector(0, a)?, vector(1, b)?)),
+        true if has_null(left, a) || has_null(right, b) => {
+            bail!(Conversion, "the lists of {} cannot hold NULL", call.name)
+        }
+        true => Ok(measure(&left.floats()[a.rows()], &right.floats()[b.rows()])),
         false => bail!(Conversion, "{} takes lists of one length, not {} and {}", call.name, a.len, b.len),
     })
 }
@@ -343,7 +343,10 @@ fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     for (a, b) in a.iter().zip(b) {
         (0..8).for_each(|lane| sums[lane] += term(a[lane], b[lane]));
     }
-    a_rest.iter().zip(b_rest).fold(sums.iter().sum(), |sum, (&a, &b)| sum + term(a, b))
+    a_rest
+        .iter()
+        .zip(b_rest)
+        .fold(if a.is_empty() { 0.0 } else { sums.iter().sum() }, |sum, (&a, &b)| sum + term(a, b))
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {

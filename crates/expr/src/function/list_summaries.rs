@@ -4,10 +4,11 @@ use dunlin_vector::{Array, Data, DataType, Result, Span, bail};
 
 use super::Type::{Any, BigInt, Double, List, Same, UBigInt, Varchar};
 use super::call::{Row, make_room};
-use super::lists::{Keyed, LIST, take};
+use super::lists::{LIST, take};
 use super::{Call, Overload, Scalar, call};
 use crate::Expr;
 use crate::kernel::at;
+use crate::kernel::nested::{Keyed, element_rows};
 
 pub const FUNCTIONS: &[Scalar] = &[
     Scalar {
@@ -54,7 +55,7 @@ pub const FUNCTIONS: &[Scalar] = &[
             let present = |span: Span| span.rows().filter(|&element| elements.is_valid(element));
             let texts = call.try_write(|(span, separator): (Span, &[u8]), out| {
                 present(span).enumerate().try_for_each(|(index, element)| {
-                    out.extend_from_slice(if index > 0 { separator } else { &[] });
+                    crate::text::append(out, if index > 0 { separator } else { &[] });
                     crate::text::write_row(out, elements, element, &element_type);
                     make_room(out, 0)
                 })
@@ -114,10 +115,29 @@ fn sum(call: &Call) -> Result<Array> {
     })
 }
 
+#[inline(always)]
+fn best<K: Ord>(
+    elements: impl Iterator<Item = u32>,
+    is_greatest: bool,
+    key: impl Fn(u32) -> K,
+) -> Option<u32> {
+    let better = |best: (K, u32), next: (K, u32)| {
+        std::hint::select_unpredictable((next.0 > best.0) == is_greatest, next, best)
+    };
+    Some(elements.map(|element| (key(element), element)).reduce(better)?.1)
+}
+
 fn extreme(call: &Call, is_greatest: bool) -> Array {
     let keyed = Keyed::new(call.arguments[0]);
-    let better =
-        |best: u32, next: u32| if (keyed.key(next) > keyed.key(best)) == is_greatest { next } else { best };
-    let rows = call.map(|Row(row)| keyed.present(row).reduce(better).map(|element| element as i32));
+    let words = keyed.keys.words();
+    let rows = call.map(|Row(row)| {
+        let best = match words {
+            Some(words) => {
+                best(element_rows(at(&keyed.lists.spans, row)), is_greatest, |it| words[it as usize])
+            }
+            None => best(keyed.present(row), is_greatest, |element| keyed.key(element)),
+        };
+        best.map(|element| element as i32)
+    });
     take(&keyed.lists.elements, &rows, call.result_type)
 }

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use dunlin_vector::{Array, DataType, Lists, Pool, Result, Span, Strings, Value, bail};
+use dunlin_vector::{Array, DataType, Lists, Pool, Result, Span, Value, bail};
 
 use super::Type::{Any, BigInt, Boolean, Integer, List, Same, Struct, Varchar};
 use super::call::{Row, make_room_for_elements};
 use super::entry::Parameters;
 use super::substrings::{character_count, characters};
 use super::{Call, Overload, Scalar, Type, call};
-use crate::kernel::choose::pick;
-use crate::kernel::nested::{compacted, element_rows, gather_lists};
+use crate::kernel::choose::interleave;
+use crate::kernel::nested::{Keyed, Keys, compacted, element_rows, gather_lists};
 use crate::kernel::{at, operand_row};
 use crate::program::constant_value;
 use crate::{Expr, Operator};
+
+/// Going through a list this short is faster than hashing its elements.
+const MAX_SEARCHED_LENGTH: u32 = 12;
 
 const LIST_OF_T: Type = List(&Same);
 pub const LIST: Parameters = &[("list", LIST_OF_T)];
@@ -177,7 +180,7 @@ pub const FUNCTIONS: &[Scalar] = &[
             let Lists { spans, elements: inner } = compacted(call.arguments[0]);
             Array::valid(gather_lists(&inner.lists().elements, call.len, |row, chosen| {
                 let present = spans[row].rows().filter(|&list| inner.is_valid(list));
-                chosen.extend(present.flat_map(|list| element_rows(inner.lists().spans[list])));
+                present.for_each(|list| chosen.extend(element_rows(inner.lists().spans[list])));
             }))
         })
         .refined(|call| match call.data_type.element() {
@@ -292,10 +295,7 @@ fn list_value(call: &Call) -> Array {
     let count = call.arguments.len();
     let elements = match count {
         0 => Array::nulls(&DataType::Null, 0),
-        _ => pick(
-            call.arguments,
-            (0..call.len).flat_map(|row| (0..count).map(move |argument| (argument, row))),
-        ),
+        _ => interleave(call.arguments, call.len),
     };
     let spans = (0..call.len).map(|row| Span { start: (row * count) as u32, len: count as u32 }).collect();
     Array::valid(Lists { spans, elements: Arc::new(elements) })
@@ -329,40 +329,21 @@ fn join_element(mut arguments: Vec<Expr>, element: usize) -> Result<Expr> {
     call("list_concat", arguments)
 }
 
-/// Lists, with bytes for each element that compare as it does.
-pub struct Keyed {
-    pub lists: Lists,
-    keys: Strings,
-}
-
-impl Keyed {
-    pub fn new(array: &Array) -> Self {
-        let lists = compacted(array);
-        Self { keys: lists.elements.ordered_bytes().strings().clone(), lists }
-    }
-
-    pub fn key(&self, element: u32) -> &[u8] {
-        self.keys.get(element as usize)
-    }
-
-    /// The elements of a row's list that are not NULL.
-    pub fn present(&self, row: usize) -> impl Iterator<Item = u32> {
-        element_rows(at(&self.lists.spans, row))
-            .filter(|&element| self.lists.elements.is_valid(element as usize))
-    }
-}
-
 /// Looks for the second argument in the first.
-struct Search(Keyed, Array);
+struct Search(Keyed, Keys, usize);
 
 impl Search {
     fn new(call: &Call) -> Self {
-        Self(Keyed::new(call.arguments[0]), call.arguments[1].ordered_bytes())
+        Self(Keyed::new(call.arguments[0]), Keys::new(call.arguments[1]), call.arguments[1].len())
     }
 
     fn position(&self, row: usize) -> Option<usize> {
-        let wanted = self.1.strings().get(operand_row(self.1.len(), row));
-        element_rows(at(&self.0.lists.spans, row)).position(|element| self.0.key(element) == wanted)
+        if let Some((words, wanted)) = self.0.keys.words().zip(self.1.words()) {
+            let wanted = at(wanted, row);
+            return words[at(&self.0.lists.spans, row).rows()].iter().position(|&word| word == wanted);
+        }
+        let wanted = self.1.get(operand_row(self.2, row));
+        self.0.keys_at(row).position(|key| key == wanted)
     }
 }
 
@@ -370,11 +351,15 @@ fn overlap(call: &Call, is_any: bool) -> Array {
     let ([list, others], mut members) =
         ([0, 1].map(|index| Keyed::new(call.arguments[index])), hashbrown::HashSet::new());
     call.map(|Row(row)| {
+        if at(&list.lists.spans, row).len <= MAX_SEARCHED_LENGTH {
+            let is_member = |other| list.keys_at(row).any(|key| key == others.key(other));
+            return others.present(row).any(|other| is_member(other) == is_any) == is_any;
+        }
         if members.is_empty() || list.lists.spans.len() > 1 {
             members.clear();
             members.extend(list.present(row).map(|element| list.key(element)));
         }
-        others.present(row).any(|other| members.contains(others.key(other)) == is_any) == is_any
+        others.present(row).any(|other| members.contains(&others.key(other)) == is_any) == is_any
     })
 }
 
@@ -403,12 +388,12 @@ fn sort(call: &Call, is_descending: bool, nulls_first: bool) -> Array {
 }
 
 fn series(call: &Call, is_inclusive: bool) -> Result<Array> {
-    call.try_list(|(first, second, step): (i128, Option<i128>, Option<i128>), out| {
+    call.try_list(|(first, second, step): (i64, Option<i64>, Option<i64>), out| {
         let ((start, stop), step) = (second.map_or((0, first), |stop| (first, stop)), step.unwrap_or(1));
-        let distance = (stop - start) * step.signum() - i128::from(!is_inclusive);
-        let count = if step == 0 || distance < 0 { 0 } else { distance / step.abs() + 1 };
-        make_room_for_elements(count.try_into().unwrap_or(u64::MAX))?;
-        (0..count as i64)
-            .try_for_each(|index| out.push((start as i64).wrapping_add(index.wrapping_mul(step as i64))))
+        let is_onward = step != 0 && (start == stop || (start < stop) == (step > 0));
+        let distance = start.abs_diff(stop).checked_sub((!is_inclusive).into()).filter(|_| is_onward);
+        let count = distance.map_or(0, |distance| (distance / step.unsigned_abs()).saturating_add(1));
+        make_room_for_elements(count)?;
+        (0..count as i64).try_for_each(|index| out.push(start.wrapping_add(index.wrapping_mul(step))))
     })
 }

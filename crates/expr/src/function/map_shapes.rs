@@ -5,8 +5,8 @@ use std::sync::Arc;
 use dunlin_vector::{Array, DataType, Lists, Result, Value, bail};
 
 use super::Type::{Any, Boolean, List, Map, Struct, Varchar};
-use super::lists::Keyed;
 use super::{Call, Overload, Scalar, call, struct_pack};
+use crate::kernel::nested::Keyed;
 use crate::kernel::nested::{element_rows, gather_lists};
 use crate::program::{Lambda, LambdaKind};
 use crate::{ColumnId, Expr, Operator, coercion};

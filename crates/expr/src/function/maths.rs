@@ -8,6 +8,7 @@ use super::Type::{BigInt, Boolean, Decimal, Double, Floating, HugeInt, Integer, 
 use super::entry::Parameters;
 use super::{Call, Overload, Scalar};
 use crate::Expr;
+use crate::kernel::power::{cube_root, power};
 
 const X: Parameters = &[("x", Double)];
 const BIG_INTEGERS: Parameters = &[("a", BigInt), ("b", BigInt)];
@@ -46,11 +47,11 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "Raises to a power.",
         example: ("2 ** 10", "1024.0"),
         overloads: &[Overload::new(&[("x", Double), ("exponent", Double)], Double, |call| {
-            call.map(|(x, exponent): (f64, f64)| if exponent == 2.0 { x * x } else { x.powf(exponent) })
+            call.map(|(x, exponent)| power(x, exponent))
         })],
     },
     of_double!("sqrt", "The square root.", ("sqrt(6.25)", "2.5"), f64::sqrt),
-    of_double!("cbrt", "The cube root.", ("cbrt(8)", "2.0"), f64::cbrt),
+    of_double!("cbrt", "The cube root.", ("cbrt(8)", "2.0"), cube_root),
     of_double!("exp", "e to the power `x`.", ("exp(0)", "1.0"), f64::exp),
     of_double!("ln", "The natural logarithm.", ("ln(1)", "0.0"), f64::ln),
     of_double!("log2", "The logarithm to base 2.", ("log2(8)", "3.0"), f64::log2),
@@ -231,10 +232,20 @@ fn exact_sign(call: &Call) -> Array {
 }
 
 fn euclid(mut a: u128, mut b: u128) -> u128 {
-    while b != 0 {
+    while b != 0 && a.max(b) > u64::MAX.into() {
         (a, b) = (b, a % b);
     }
-    a
+    if a == 0 || b == 0 {
+        return a | b;
+    }
+    // Stein's method, which needs no division.
+    let (twos, mut a, mut b) = ((a | b).trailing_zeros(), a as u64, b as u64);
+    a >>= a.trailing_zeros();
+    while b != 0 {
+        b >>= b.trailing_zeros();
+        (a, b) = (a.min(b), a.abs_diff(b));
+    }
+    (a << twos).into()
 }
 
 fn on_magnitudes(call: &Call, function: fn(u128, u128) -> Option<u128>) -> Result<Array> {

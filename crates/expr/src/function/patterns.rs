@@ -10,6 +10,7 @@ use super::strings::{change_case, lower};
 use super::{Call, Overload, Scalar, call};
 use crate::kernel::boolean::booleans;
 use crate::kernel::like::LikePattern;
+use crate::text::append;
 
 const MATCH: Parameters = &[("text", Varchar), ("pattern", Varchar)];
 const MATCH_WITH_ESCAPE: Parameters = &[("text", Varchar), ("pattern", Varchar), ("escape", Varchar)];
@@ -246,7 +247,7 @@ fn replace(call: &Call) -> Result<Array> {
             if found.is_empty() && found.start == copied && copied > 0 {
                 return Ok(true);
             }
-            out.extend_from_slice(&text.as_bytes()[std::mem::replace(&mut copied, found.end)..found.start]);
+            append(out, &text.as_bytes()[std::mem::replace(&mut copied, found.end)..found.start]);
             let mut bytes = replacement.iter();
             while let Some(&byte) = bytes.next() {
                 match (byte == b'\\').then(|| bytes.next()) {
@@ -254,9 +255,7 @@ fn replace(call: &Call) -> Result<Array> {
                     Some(Some(&digit))
                         if digit.is_ascii_digit() && usize::from(digit - b'0') < regex.group_count() =>
                     {
-                        out.extend_from_slice(
-                            regex.group(text, usize::from(digit - b'0')).unwrap_or("").as_bytes(),
-                        );
+                        append(out, regex.group(text, usize::from(digit - b'0')).unwrap_or("").as_bytes());
                     }
                     _ => bail!(
                         Conversion,
@@ -267,7 +266,7 @@ fn replace(call: &Call) -> Result<Array> {
             }
             Ok(is_global)
         })?;
-        out.extend_from_slice(&text.as_bytes()[copied..]);
+        append(out, &text.as_bytes()[copied..]);
         Ok(())
     })
 }

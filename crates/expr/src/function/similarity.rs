@@ -48,15 +48,15 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "The share of the bytes in either string that are in both.",
         example: ("jaccard('duck', 'luck')", "0.6"),
         overloads: &[Overload::fallible(PAIR, Double, |call| {
+            let constants = [0, 1]
+                .map(|index| call.arguments[index].strings())
+                .map(|it| (it.len() == 1).then(|| byte_set(it.get(0))));
             call.try_map(|(a, b): (&[u8], &[u8])| {
                 if a.is_empty() || b.is_empty() {
                     bail!(Conversion, "jaccard takes strings that are not empty");
                 }
-                let [a, b] = [a, b].map(|text| {
-                    let mut set = [0_u64; 4];
-                    text.iter().for_each(|&byte| set[usize::from(byte / 64)] |= 1 << (byte % 64));
-                    set
-                });
+                let [a, b] = [(a, constants[0]), (b, constants[1])]
+                    .map(|(text, known)| known.unwrap_or_else(|| byte_set(text)));
                 let count = |join: fn(u64, u64) -> u64| {
                     (0..4).map(|word| join(a[word], b[word]).count_ones()).sum::<u32>()
                 };
@@ -79,6 +79,12 @@ pub const FUNCTIONS: &[Scalar] = &[
         overloads: &[Overload::new(PAIR_AND_CUTOFF, Double, |call| similarity(call, 0.1)).optional(1)],
     },
 ];
+
+fn byte_set(text: &[u8]) -> [u64; 4] {
+    let mut set = [0; 4];
+    text.iter().for_each(|&byte| set[usize::from(byte / 64)] |= 1 << (byte % 64));
+    set
+}
 
 /// Lowrance and Wagner, "An extension of the string-to-string correction problem" (1975).
 pub fn damerau_levenshtein(a: &[u8], b: &[u8], table: &mut Vec<u32>) -> u32 {
@@ -105,22 +111,62 @@ pub fn damerau_levenshtein(a: &[u8], b: &[u8], table: &mut Vec<u32>) -> u32 {
     table[table.len() - 1]
 }
 
-fn similarity(call: &super::Call, prefix_weight: f64) -> dunlin_vector::Array {
-    let (mut taken, mut matched) = (Vec::new(), Vec::new());
-    call.map(|(a, b, cutoff): (&[u8], &[u8], Option<f64>)| {
+/// Pairs each byte of `b` with the first like it in `a` that is near and not yet taken.
+struct Pairing {
+    /// For each byte, a bit for each place that it has in a short `a`. All are clear between rows.
+    places: [u64; 256],
+    taken: Vec<bool>,
+    /// The bytes of `b` that found a partner.
+    matched: Vec<u8>,
+}
+
+impl Pairing {
+    /// Fills `matched`, and counts the places at which it differs from the partners in their own order.
+    fn pair(&mut self, a: &[u8], b: &[u8]) -> usize {
         let reach = (a.len().max(b.len()) / 2).saturating_sub(1);
-        taken.clear();
-        taken.resize(a.len(), false);
-        matched.clear();
+        self.matched.clear();
+        if a.len() <= u64::BITS as usize { self.pair_short(a, b, reach) } else { self.pair_long(a, b, reach) }
+    }
+
+    fn pair_short(&mut self, a: &[u8], b: &[u8], reach: usize) -> usize {
+        a.iter().enumerate().for_each(|(at, &byte)| self.places[usize::from(byte)] |= 1 << at);
+        let (mut near, mut taken) = (u64::MAX >> 63_usize.saturating_sub(reach), 0_u64);
+        for (index, &byte) in b.iter().enumerate() {
+            let free = self.places[usize::from(byte)] & near & !taken;
+            taken |= free & free.wrapping_neg();
+            // With no branch, which would be taken at random.
+            self.matched.push(byte);
+            self.matched.truncate(self.matched.len() - usize::from(free == 0));
+            near = near << 1 | u64::from(index < reach);
+        }
+        a.iter().for_each(|&byte| self.places[usize::from(byte)] = 0);
+        let mut next_partner = || {
+            let partner = a[taken.trailing_zeros() as usize];
+            taken &= taken - 1;
+            partner
+        };
+        self.matched.iter().filter(|&&byte| byte != next_partner()).count()
+    }
+
+    fn pair_long(&mut self, a: &[u8], b: &[u8], reach: usize) -> usize {
+        self.taken.clear();
+        self.taken.resize(a.len(), false);
         for (index, byte) in b.iter().enumerate() {
             let mut near = index.saturating_sub(reach)..a.len().min(index + reach + 1);
-            if let Some(partner) = near.find(|&at| a[at] == *byte && !taken[at]) {
-                taken[partner] = true;
-                matched.push(*byte);
+            if let Some(partner) = near.find(|&at| a[at] == *byte && !self.taken[at]) {
+                self.taken[partner] = true;
+                self.matched.push(*byte);
             }
         }
-        let partners = a.iter().zip(&taken).filter(|(_, is_taken)| **is_taken);
-        let swaps = partners.zip(&matched).filter(|((a, _), b)| a != b).count() / 2;
+        let partners = a.iter().zip(&self.taken).filter(|(_, is_taken)| **is_taken);
+        partners.zip(&self.matched).filter(|((a, _), b)| a != b).count()
+    }
+}
+
+fn similarity(call: &super::Call, prefix_weight: f64) -> dunlin_vector::Array {
+    let mut pairing = Pairing { places: [0; 256], taken: Vec::new(), matched: Vec::new() };
+    call.map(|(a, b, cutoff): (&[u8], &[u8], Option<f64>)| {
+        let (swaps, matched) = (pairing.pair(a, b) / 2, &pairing.matched);
         let count = matched.len() as f64;
         let mut score = match matched.len() {
             0 => 0.0,
@@ -133,4 +179,22 @@ fn similarity(call: &super::Call, prefix_weight: f64) -> dunlin_vector::Array {
         }
         if score >= cutoff.unwrap_or(0.0) { score } else { 0.0 }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_texts_pair_as_long_ones_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut pairing = Pairing { places: [0; 256], taken: Vec::new(), matched: Vec::new() };
+        for _ in 0..5000 {
+            let [a, b] =
+                [65, 200].map(|limit| Vec::from_iter((0..random.usize(..limit)).map(|_| random.u8(..30))));
+            let short = (pairing.pair(&a, &b), std::mem::take(&mut pairing.matched));
+            let swaps = pairing.pair_long(&a, &b, (a.len().max(b.len()) / 2).saturating_sub(1));
+            assert_eq!(short, (swaps, pairing.matched.clone()));
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dunlin_vector::{Array, DataType, Result, StringsBuilder, Value, bail, error};
+use dunlin_vector::{Array, Buffer, DataType, Result, Strings, Value, View, bail, error};
 use md5::Digest;
 
 use super::Type::{Any, BigInt, Blob, Integer, Integral, List, Same, Varchar};
@@ -13,8 +13,8 @@ use super::{Call, Overload, Scalar, call};
 use crate::Expr;
 use crate::coercion::implicit_cast;
 use crate::kernel::operand_row;
-use crate::kernel::strings::change_ascii_case;
-use crate::text::{hex_pair, parse_hex_pair};
+use crate::kernel::strings::{change_ascii_case, is_ascii};
+use crate::text::{append, hex_pair, parse_hex_pair, write_hex};
 
 const BYTES: Parameters = &[("bytes", Blob)];
 const PADDING: Parameters = &[("text", Varchar), ("length", Integer), ("fill", Varchar)];
@@ -97,9 +97,9 @@ pub const FUNCTIONS: &[Scalar] = &[
                     for (index, piece) in pieces(text, old).enumerate() {
                         if index > 0 && !old.is_empty() {
                             make_room(out, new.len() as u64)?;
-                            out.extend_from_slice(new.as_bytes());
+                            append(out, new.as_bytes());
                         }
-                        out.extend_from_slice(piece.as_bytes());
+                        append(out, piece.as_bytes());
                     }
                     Ok(())
                 })
@@ -241,11 +241,11 @@ pub const FUNCTIONS: &[Scalar] = &[
         summary: "Writes bytes in Base64.",
         example: ("to_base64('AB'::BLOB)", "QUI="),
         overloads: &[Overload::new(BYTES, Varchar, |call| {
-            let mut encoded = String::new();
+            let mut encoded = Vec::new();
             call.write(|bytes: &[u8], out| {
-                encoded.clear();
-                BASE64_STANDARD.encode_string(bytes, &mut encoded);
-                out.extend_from_slice(encoded.as_bytes());
+                encoded.resize(encoded.len().max(bytes.len().div_ceil(3) * 4), 0);
+                let len = BASE64_STANDARD.encode_slice(bytes, &mut encoded).expect("there is room");
+                append(out, &encoded[..len]);
             })
         })],
     },
@@ -329,42 +329,62 @@ fn join_lists(mut concat: Expr) -> Result<Expr> {
 
 /// Joins the arguments that are not NULL. A `separator` is the first of them.
 fn join(call: &Call, separator: Option<&Array>) -> Result<Array> {
-    fn text(array: &Array, row: usize) -> Option<&[u8]> {
-        let row = operand_row(array.strings().len(), row);
-        array.is_valid(row).then(|| array.strings().get(row))
+    /// An argument's views, buffers and validity, looked up once for all rows.
+    type Part<'a> = (&'a [View], &'a [Buffer<u8>], Option<&'a [bool]>);
+    fn part(array: &Array) -> Part<'_> {
+        (&array.strings().views, &array.strings().buffers, array.validity.as_deref())
     }
-    let parts = &call.arguments[usize::from(separator.is_some())..];
+    #[inline(always)]
+    fn text<'a>(&(views, buffers, validity): &Part<'a>, row: usize) -> Option<&'a [u8]> {
+        let row = operand_row(views.len(), row);
+        validity.is_none_or(|validity| validity[row]).then(|| views[row].bytes(buffers))
+    }
+    let parts: Vec<Part> =
+        call.arguments[usize::from(separator.is_some())..].iter().map(|it| part(it)).collect();
+    let separator = separator.map(part);
     call.try_write(|Row(row), out| {
-        let mut before: &[u8] = &[];
-        for part in parts.iter().filter_map(|part| text(part, row)) {
-            make_room(out, (before.len() + part.len()) as u64)?;
-            out.extend_from_slice(before);
-            out.extend_from_slice(part);
-            before = separator.and_then(|separator| text(separator, row)).unwrap_or(&[]);
+        let (separator, mut is_first) = (separator.as_ref().and_then(|it| text(it, row)), true);
+        for part in &parts {
+            let Some(part) = text(part, row) else { continue };
+            if let Some(separator) = separator.filter(|_| !std::mem::take(&mut is_first)) {
+                append(out, separator);
+            }
+            make_room(out, part.len() as u64)?;
+            append(out, part);
         }
         Ok(())
     })
 }
 
 fn write_character(out: &mut Vec<u8>, character: char) {
-    out.extend(character.encode_utf8(&mut [0; 4]).bytes());
+    match character.is_ascii() {
+        true => out.push(character as u8),
+        false => append(out, character.encode_utf8(&mut [0; 4]).as_bytes()),
+    }
 }
 
 /// Maps characters one to one, with no regard to their neighbours.
 pub fn change_case(texts: &Array, to_upper: bool) -> Array {
-    Array::valid(change_ascii_case(texts.strings(), to_upper).unwrap_or_else(|| {
-        let mut changed = StringsBuilder::with_capacity(texts.len());
-        for text in texts.strings().iter() {
-            let characters = text.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
-            changed.push_with(|out| match text.is_ascii() {
-                true if to_upper => out.extend(text.iter().map(u8::to_ascii_uppercase)),
-                true => out.extend(text.iter().map(u8::to_ascii_lowercase)),
-                false => characters
-                    .for_each(|it| write_character(out, if to_upper { upper(it) } else { lower(it) })),
-            });
+    let (changed, is_all_ascii) = change_ascii_case(texts.strings(), to_upper);
+    if is_all_ascii {
+        return Array::valid(changed);
+    }
+    let (mut views, mut heap) = (changed.views.to_vec(), Vec::new());
+    for (view, text) in views.iter_mut().zip(changed.iter()).filter(|(_, text)| !is_ascii(text)) {
+        let (start, mut rest) = (heap.len(), text);
+        while let Some(at) = rest.iter().position(|byte| !byte.is_ascii()) {
+            append(&mut heap, &rest[..at]);
+            let len = rest[at..].iter().take_while(|byte| !byte.is_ascii()).count();
+            // The slot of a NULL need not hold UTF-8.
+            for character in std::str::from_utf8(&rest[at..at + len]).unwrap_or_default().chars() {
+                write_character(&mut heap, if to_upper { upper(character) } else { lower(character) });
+            }
+            rest = &rest[at + len..];
         }
-        changed.finish()
-    }))
+        append(&mut heap, rest);
+        *view = View::new(&heap[start..], 1, start as u32);
+    }
+    Array::valid(Strings::new(views, [changed.buffers[0].clone(), heap.into()]))
 }
 
 pub fn lower(character: char) -> char {
@@ -384,7 +404,7 @@ fn write_repeated(out: &mut Vec<u8>, text: &str, count: i64) -> Result<()> {
     make_room(out, total)?;
     let (start, total) = (out.len(), total as usize);
     out.reserve(total);
-    out.extend_from_slice(&text.as_bytes()[..text.len().min(total)]);
+    append(out, &text.as_bytes()[..text.len().min(total)]);
     while let done = out.len() - start
         && done < total
     {
@@ -398,17 +418,17 @@ fn pad(call: &Call, on_left: bool) -> Result<Array> {
         let text = characters(text, 0, length);
         let (missing, fill_length) = (length - character_count(text), character_count(fill));
         if !on_left {
-            out.extend_from_slice(text.as_bytes());
+            append(out, text.as_bytes());
         }
         if missing > 0 {
             let repeats = missing
                 .checked_div(fill_length)
                 .ok_or_else(|| error!(Conversion, "cannot pad with an empty string"))?;
             write_repeated(out, fill, repeats)?;
-            out.extend_from_slice(characters(fill, 0, missing % fill_length).as_bytes());
+            append(out, characters(fill, 0, missing % fill_length).as_bytes());
         }
         if on_left {
-            out.extend_from_slice(text.as_bytes());
+            append(out, text.as_bytes());
         }
         Ok(())
     })
@@ -434,7 +454,7 @@ fn edit_distance(a: &[u8], b: &[u8], distances: &mut Vec<usize>) -> usize {
 }
 
 fn hex(call: &Call) -> Array {
-    call.write(|bytes: &[u8], out| out.extend(bytes.iter().copied().flat_map(hex_pair)))
+    call.write(|bytes: &[u8], out| write_hex(out, bytes, false))
 }
 
 /// A negative number is written in two's complement, 64 bits wide unless it is a HUGEINT.
@@ -442,15 +462,19 @@ fn in_radix(call: &Call, digit_bits: u32) -> Array {
     let mask = if call.types[0] == DataType::HugeInt { u128::MAX } else { u64::MAX.into() };
     call.write(|number: i128, out| {
         let bits = number as u128 & mask;
-        let digit = |place: u32| hex_pair((bits >> (place * digit_bits)) as u8 & ((1 << digit_bits) - 1))[1];
-        out.extend((0..=bits.checked_ilog2().unwrap_or(0) / digit_bits).rev().map(digit));
+        let count = bits.checked_ilog2().unwrap_or(0) / digit_bits + 1;
+        if digit_bits == 1 {
+            return out.extend((0..count).rev().map(|place| b'0' + (bits >> place) as u8 % 2));
+        }
+        let bytes = bits.to_be_bytes();
+        let (front, whole) = bytes.split_at(bytes.len() - count as usize / 2);
+        if count % 2 == 1 {
+            out.push(hex_pair(front[front.len() - 1])[1]);
+        }
+        write_hex(out, whole, false);
     })
 }
 
 fn digest<D: Digest>(call: &Call) -> Array {
-    call.write(|bytes: &[u8], out| {
-        out.extend(
-            D::digest(bytes).iter().copied().flat_map(hex_pair).map(|digit| digit.to_ascii_lowercase()),
-        )
-    })
+    call.write(|bytes: &[u8], out| write_hex(out, &D::digest(bytes), true))
 }

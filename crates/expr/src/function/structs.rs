@@ -7,9 +7,9 @@ use dunlin_vector::{Array, Data, DataType, Field, Lists, Result, Value, bail, er
 use super::Type::{Any, Boolean, List, Map, Struct};
 use super::call::Row;
 use super::entry::Parameters;
-use super::lists::{Keyed, length};
+use super::lists::length;
 use super::{Call, Overload, Scalar, Type, call};
-use crate::kernel::nested::compacted;
+use crate::kernel::nested::{Keyed, compacted};
 use crate::kernel::spread;
 use crate::program::constant_value;
 use crate::{Expr, Operator};

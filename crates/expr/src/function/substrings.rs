@@ -8,6 +8,8 @@ use super::{Call, Overload, Scalar, lists, patterns};
 use crate::kernel::like::is_continuation;
 use crate::kernel::strings::{is_ascii, slice_ascii_start};
 
+const SHORT_TEXT_BYTES: usize = 128;
+
 pub const TEXT: Parameters = &[("text", Varchar)];
 const TEXT_AND_PART: Parameters = &[("text", Varchar), ("part", Varchar)];
 const TEXT_AND_COUNT: Parameters = &[("text", Varchar), ("count", BigInt)];
@@ -261,6 +263,10 @@ fn trim(call: &Call, at_start: bool, at_end: bool) -> Array {
 pub fn find(text: &str, part: &str) -> Option<usize> {
     match part.as_bytes() {
         [byte] => memchr::memchr(*byte, text.as_bytes()),
+        // The general searcher takes longer than this to get started.
+        part @ [first, ..] if text.len() <= SHORT_TEXT_BYTES => {
+            memchr::memchr_iter(*first, text.as_bytes()).find(|&at| text.as_bytes()[at..].starts_with(part))
+        }
         part => memchr::memmem::find(text.as_bytes(), part),
     }
 }

@@ -3,6 +3,8 @@
 use dunlin_vector::{Error, Result, error};
 use wide::u8x16;
 
+use crate::text::append;
+
 /// The open brackets of a value are the bits of one word. This also bounds whatever recurses over a document.
 pub const MAX_DEPTH: u32 = u128::BITS;
 
@@ -28,11 +30,11 @@ impl<'a> Quoted<'a> {
         let mut rest = self.raw;
         while let Some(at) = self.has_escapes.then(|| memchr::memchr(b'\\', rest)).flatten() {
             let (character, len) = escape(&rest[at..]).expect("checked when it was read");
-            out.extend_from_slice(&rest[..at]);
-            out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            append(out, &rest[..at]);
+            append(out, character.encode_utf8(&mut [0; 4]).as_bytes());
             rest = &rest[at + len..];
         }
-        out.extend_from_slice(rest);
+        append(out, rest);
     }
 
     /// The string's value. Only one with escapes is copied to `scratch`.
@@ -83,20 +85,32 @@ fn escape(text: &[u8]) -> Option<(char, usize)> {
     Some((character, 2))
 }
 
-/// How many leading bytes are neither a quote, a backslash nor a control character.
+/// How many bytes from `start` on are neither a quote, a backslash nor a control character.
 #[inline(always)]
-pub(super) fn plain_prefix(text: &[u8]) -> usize {
-    let mut len = 0;
-    while let Some(&chunk) = text[len..].first_chunk::<16>() {
-        let bytes = u8x16::from(chunk);
+pub(super) fn plain_prefix(text: &[u8], start: usize) -> usize {
+    let specials = |chunk: &[u8; 16]| {
+        let bytes = u8x16::from(*chunk);
         let is_control = bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
-        let special = bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\')) | is_control;
-        match special.to_bitmask() {
-            0 => len += 16,
-            mask => return len + mask.trailing_zeros() as usize,
+        (bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\')) | is_control).to_bitmask()
+    };
+    let mut at = start;
+    while let Some(chunk) = text[at..].first_chunk() {
+        match specials(chunk) {
+            0 => at += 16,
+            mask => return at - start + mask.trailing_zeros() as usize,
         }
     }
-    len + text[len..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+    let left = text.len() - at;
+    at - start
+        + match text.last_chunk() {
+            Some(chunk) => ((specials(chunk) | 1 << 16) >> (16 - left)).trailing_zeros() as usize,
+            None => text[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count(),
+        }
+}
+
+#[inline(never)]
+fn after_space(text: &[u8], at: usize) -> usize {
+    at + text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count()
 }
 
 /// Each method gives `None` at a mistake in the text, which [`Reader::error`] then describes.
@@ -120,18 +134,22 @@ impl<'a> Reader<'a> {
     /// The next byte that is not white space, or 0 at the end.
     #[inline(always)]
     pub fn next_byte(&mut self) -> u8 {
-        loop {
-            match self.text.get(self.at) {
-                Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
-                byte => return byte.copied().unwrap_or(0),
+        match self.text.get(self.at) {
+            Some(&byte) if byte > b' ' => byte,
+            _ => {
+                self.at = after_space(self.text, self.at);
+                self.text.get(self.at).copied().unwrap_or(0)
             }
         }
     }
 
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let is_next = self.next_byte() == byte;
-        self.at += usize::from(is_next);
+        let is_next = self.text.get(self.at) == Some(&byte) || self.next_byte() == byte;
+        // A branch, so that the next load need not wait for this one.
+        if is_next {
+            self.at += 1;
+        }
         is_next
     }
 
@@ -142,6 +160,15 @@ impl<'a> Reader<'a> {
 
     /// Reads a whole value, and gives its text.
     pub fn value(&mut self) -> Option<&'a [u8]> {
+        // A copy stays in registers.
+        let mut reader = self.clone();
+        let value = reader.whole_value();
+        *self = reader;
+        value
+    }
+
+    #[inline(always)]
+    fn whole_value(&mut self) -> Option<&'a [u8]> {
         self.next_byte();
         let start = self.at;
         // A bit for each open bracket, set for an object.
@@ -201,7 +228,7 @@ impl<'a> Reader<'a> {
         self.eat(b'"').then_some(())?;
         let (start, mut has_escapes) = (self.at, false);
         loop {
-            self.at += plain_prefix(&self.text[self.at..]);
+            self.at += plain_prefix(self.text, self.at);
             match self.text.get(self.at)? {
                 b'"' => break,
                 b'\\' => self.at += escape(&self.text[self.at..])?.1,

@@ -5,16 +5,23 @@ use std::io::Write;
 use dunlin_vector::{Array, Data, DataType};
 
 use super::reader::{Kind, Quoted, Reader, children, kind_of, plain_prefix};
-use crate::text;
+use crate::text::{self, append};
 
 pub fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
     out.push(b'"');
     loop {
-        let (plain, rest) = text.split_at(plain_prefix(text));
-        out.extend_from_slice(plain);
+        let (plain, rest) = text.split_at(plain_prefix(text, 0));
+        append(out, plain);
         let [special, rest @ ..] = rest else { return out.push(b'"') };
-        match b"\"\\\x08\x0c\n\r\t".iter().position(|byte| byte == special) {
-            Some(index) => out.extend_from_slice(&[b'\\', b"\"\\bfnrt"[index]]),
+        let letter = match special {
+            b'"' | b'\\' => Some(special),
+            _ => b"\x08\x0c\n\r\t"
+                .iter()
+                .zip(b"bfnrt")
+                .find_map(|(byte, letter)| (byte == special).then_some(letter)),
+        };
+        match letter {
+            Some(&letter) => out.extend_from_slice(&[b'\\', letter]),
             None => _ = write!(out, "\\u{special:04X}"),
         }
         text = rest;
@@ -39,7 +46,7 @@ fn write_double(out: &mut Vec<u8>, value: f64) {
     let start = out.len();
     text::write_double(out, value);
     // JSON keeps to plain digits over a wider range than a cast to text does.
-    if out[start..].contains(&b'e') {
+    if !(1e-4..1e15).contains(&value.abs()) && out[start..].contains(&b'e') {
         out.truncate(start);
         _ = match value.abs() {
             1e-6..1.0 => write!(out, "{value}"),
@@ -52,7 +59,7 @@ fn write_double(out: &mut Vec<u8>, value: f64) {
 /// Integers keep every digit, and other numbers take the shortest spelling of their double.
 fn write_number(out: &mut Vec<u8>, number: &[u8]) {
     let is_shortest = match number.iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'-')) {
-        None => return out.extend_from_slice(if number == b"-0" { b"0" } else { number }),
+        None => return append(out, if number == b"-0" { b"0" } else { number }),
         Some(point) => {
             let fraction = &number[point + 1..];
             number.len() <= f64::DIGITS as usize
@@ -63,7 +70,7 @@ fn write_number(out: &mut Vec<u8>, number: &[u8]) {
     };
     match (!is_shortest).then(|| text::parse_double(number)).flatten().filter(|value| value.is_finite()) {
         Some(value) => write_double(out, value),
-        None => out.extend_from_slice(number),
+        None => append(out, number),
     }
 }
 
@@ -83,7 +90,7 @@ pub fn minify(out: &mut Vec<u8>, value: &[u8]) {
             },
             _ => match reader.value() {
                 Some(number) if kind_of(number) == Kind::Number => write_number(out, number),
-                Some(word) => out.extend_from_slice(word),
+                Some(word) => append(out, word),
                 None => return,
             },
         }
@@ -134,7 +141,7 @@ pub fn write(out: &mut Vec<u8>, array: &Array, row: usize, data_type: &DataType)
             ..=f64::DIGITS => write_double(out, values.get(row) as i64 as f64 / 10_f64.powi(scale.into())),
             _ => text::write_decimal(out, values.get(row), DataType::MAX_DECIMAL_PRECISION + 1, scale),
         },
-        _ if data_type.is_integer() || *data_type == DataType::Boolean => {
+        _ if data_type.is_integer() || matches!(data_type, DataType::Boolean) => {
             text::write_row(out, array, row, data_type)
         }
         (Data::List(lists), DataType::List(element)) => {
@@ -168,7 +175,7 @@ fn write_as_string(out: &mut Vec<u8>, array: &Array, row: usize, data_type: &Dat
     out.push(b'"');
     let start = out.len();
     text::write_row(out, array, row, data_type);
-    if plain_prefix(&out[start..]) == out.len() - start {
+    if plain_prefix(out, start) == out.len() - start {
         return out.push(b'"');
     }
     let text = out.split_off(start);

@@ -82,3 +82,16 @@ pub fn pick(operands: &[&Array], picks: impl Iterator<Item = (usize, usize)>) ->
     let all = Array::concat(operands, &Pool::unlimited()).expect("the pool has no limit");
     all.gather(&rows.collect::<Vec<_>>())
 }
+
+/// The first row of each operand, then the second of each, and so on for `len` rows.
+pub fn interleave(operands: &[&Array], len: usize) -> Array {
+    let (mut rows, mut first) = (vec![0; len * operands.len()], 0);
+    for (index, operand) in operands.iter().enumerate() {
+        let step = u32::from(operand.len() > 1);
+        rows.chunks_exact_mut(operands.len())
+            .zip(0..)
+            .for_each(|(rows, row)| rows[index] = first + row * step);
+        first += operand.len() as u32;
+    }
+    Array::concat(operands, &Pool::unlimited()).expect("the pool has no limit").gather(&rows)
+}

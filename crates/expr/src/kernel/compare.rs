@@ -7,6 +7,7 @@ use dunlin_vector::{Array, Data, Integer, Integers, Strings, Vector, View};
 use super::arithmetic::bounds;
 use super::boolean::{self, booleans};
 use super::lanes::{Blocks, Lane, build_booleans, with_lane};
+use super::nested::Keyed;
 use super::{all_valid, at, operand_row};
 use crate::Comparison;
 
@@ -142,6 +143,12 @@ fn test(wanted: Ordering, left: &Array, right: &Array, len: usize, negated: bool
             equal_strings(left, right, len, negated)
         }
         (Data::String(left), Data::String(right)) => less_strings(left, right, len, negated),
+        (Data::List(_), _) => {
+            let (left, right) = (Keyed::new(left), Keyed::new(right));
+            (0..len)
+                .map(|row| ((left.keys_at(row).cmp(right.keys_at(row)) == wanted) != negated).into())
+                .collect()
+        }
         _ => test(wanted, &left.ordered_bytes(), &right.ordered_bytes(), len, negated),
     }
 }

@@ -13,15 +13,25 @@ pub fn add(left: Interval, right: Interval) -> Option<Interval> {
 }
 
 pub fn multiply(interval: Interval, factor: i64) -> Option<Interval> {
+    // A checked product is a library call in wasm.
+    let times =
+        |value: i64| match value.unsigned_abs().leading_zeros() + factor.unsigned_abs().leading_zeros() {
+            65.. => Some(value * factor),
+            _ => value.checked_mul(factor),
+        };
     Some(Interval {
-        months: i64::from(interval.months).checked_mul(factor)?.try_into().ok()?,
-        days: i64::from(interval.days).checked_mul(factor)?.try_into().ok()?,
-        micros: interval.micros.checked_mul(factor)?,
+        months: times(interval.months.into())?.try_into().ok()?,
+        days: times(interval.days.into())?.try_into().ok()?,
+        micros: times(interval.micros)?,
     })
 }
 
 /// A fraction of a month spills into days, and a fraction of a day into microseconds.
 pub fn scale(interval: Interval, factor: f64) -> Option<Interval> {
+    if (interval.months, interval.days) == (0, 0) {
+        let micros = (interval.micros as f64 * factor).round_ties_even();
+        return (micros.abs() < i64::MAX as f64).then_some(Interval { micros: micros as i64, ..interval });
+    }
     let to_millionths = |value: f64| (value * 1e6).round_ties_even() / 1e6;
     let (months, days) = (f64::from(interval.months) * factor, f64::from(interval.days) * factor);
     let spilled_days = to_millionths(months.fract() * Interval::DAYS_PER_MONTH as f64);

@@ -11,6 +11,7 @@ pub mod interval;
 mod lanes;
 pub mod like;
 pub mod nested;
+pub mod power;
 mod search;
 pub mod set;
 pub mod strings;

@@ -17,13 +17,13 @@ pub fn is_ascii(bytes: &[u8]) -> bool {
     }
 }
 
-/// The strings in upper or lower case, or `None` if one is not ASCII.
+/// The strings with their ASCII letters in upper or lower case, over one buffer, and whether all is ASCII.
 #[inline(never)]
-pub fn change_ascii_case(strings: &Strings, to_upper: bool) -> Option<Strings> {
+pub fn change_ascii_case(strings: &Strings, to_upper: bool) -> (Strings, bool) {
     /// The bytes of a view that hold text: in a long one, and in an inline one.
     const TEXT_BYTES: [u128; 2] = [(u32::MAX as u128) << 32, u128::MAX << 32];
     let first = if to_upper { b'a' } else { b'A' };
-    let compact = strings.compacted(&Pool::unlimited()).ok()?;
+    let compact = strings.compacted(&Pool::unlimited()).expect("the pool has no limit");
     let mut seen = i8x16::ZERO;
     let convert_view = |view: &View| {
         let (bytes, mask): (i8x16, i8x16) =
@@ -36,8 +36,7 @@ pub fn change_ascii_case(strings: &Strings, to_upper: bool) -> Option<Strings> {
     let views: Vec<View> = compact.views.iter().map(convert_view).collect();
     let heap = compact.buffers.first().map_or(&[][..], |heap| heap);
     let convert = |&byte: &u8| if byte.wrapping_sub(first) < 26 { byte ^ 0x20 } else { byte };
-    (seen.to_bitmask() == 0 && is_ascii(heap))
-        .then(|| Strings::new(views, [heap.iter().map(convert).collect()]))
+    (Strings::new(views, [heap.iter().map(convert).collect()]), seen.to_bitmask() == 0 && is_ascii(heap))
 }
 
 /// Characters `start..end` of each string, or `None` unless they are ASCII up to there and `end` is at most 8.

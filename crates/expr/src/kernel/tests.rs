@@ -175,15 +175,17 @@ fn ascii_paths_equal_the_plain_ones() {
         };
         let (all, start) = (Strings::from_iter(&texts), random.usize(..8));
         let end = random.usize(start + 1..=8);
-        assert_each(strings::change_ascii_case(&all, true), &str::to_uppercase);
-        assert_each(strings::change_ascii_case(&all, false), &str::to_lowercase);
+        let change_case =
+            |to_upper| Some(strings::change_ascii_case(&all, to_upper)).filter(|it| it.1).map(|it| it.0);
+        assert_each(change_case(true), &str::to_uppercase);
+        assert_each(change_case(false), &str::to_lowercase);
         assert_each(strings::slice_ascii_start(&all, start as u32, end as u32), &|text| {
             text.chars().take(end).skip(start).collect()
         });
 
         let at = random.usize(..=texts[0].len());
         let accented = Strings::from_iter([format!("{}é{}", &texts[0][..at], &texts[0][at..])]);
-        assert!(!strings::is_ascii(accented.get(0)) && strings::change_ascii_case(&accented, true).is_none());
+        assert!(!strings::is_ascii(accented.get(0)) && !strings::change_ascii_case(&accented, true).1);
         assert_eq!(strings::slice_ascii_start(&accented, start as u32, end as u32).is_none(), at < end);
     }
 }

@@ -7,6 +7,24 @@ pub(crate) fn hex_pair(byte: u8) -> [u8; 2] {
     [HEX_DIGITS[usize::from(byte >> 4)], HEX_DIGITS[usize::from(byte & 15)]]
 }
 
+/// Two digits for each byte.
+#[inline(never)]
+pub(crate) fn write_hex(out: &mut Vec<u8>, bytes: &[u8], is_lower_case: bool) {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let to_letters = u64::from(if is_lower_case { b'a' } else { b'A' } - b'0' - 10);
+    let digits = |four: [u8; 4]| {
+        let four = u64::from(u32::from_le_bytes(four));
+        let pairs = (four | four << 16) & 0x0000_FFFF_0000_FFFF;
+        let singles = (pairs | pairs << 8) & 0x00FF_00FF_00FF_00FF;
+        let values = (singles >> 4 | singles << 8) & (ONES * 0x0F);
+        let is_letter = (values + ONES * 6) >> 4 & ONES;
+        (values + ONES * u64::from(b'0') + is_letter * to_letters).to_le_bytes()
+    };
+    let (fours, rest) = bytes.as_chunks();
+    fours.iter().for_each(|&four| out.extend_from_slice(&digits(four)));
+    rest.iter().for_each(|&byte| out.extend_from_slice(&digits([byte; 4])[..2]));
+}
+
 pub(crate) fn parse_hex_pair(high: u8, low: u8) -> Option<u8> {
     Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
 }
@@ -49,10 +67,10 @@ pub fn parse_uuid(text: &[u8]) -> Option<i128> {
 }
 
 pub fn write_uuid(out: &mut Vec<u8>, uuid: i128) {
-    for (at, byte) in (uuid ^ i128::MIN).to_be_bytes().into_iter().enumerate() {
-        if matches!(at, 4 | 6 | 8 | 10) {
-            out.push(b'-');
-        }
-        out.extend_from_slice(&hex_pair(byte).map(|digit| digit.to_ascii_lowercase()));
+    let bytes = (uuid ^ i128::MIN).to_be_bytes();
+    for group in [0..4, 4..6, 6..8, 8..10, 10..16] {
+        write_hex(out, &bytes[group], true);
+        out.push(b'-');
     }
+    out.pop();
 }

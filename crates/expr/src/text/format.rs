@@ -83,7 +83,8 @@ impl TimestampFormat {
                 b'U' => digits((calendar::day_of_year(days) + 6 - weekday) / 7, 2),
                 b'W' => digits((calendar::day_of_year(days) + 7 - iso_weekday) / 7, 2),
                 b'z' => write_offset(out, offset),
-                _ => out.extend_from_slice(
+                _ => super::append(
+                    out,
                     match specifier {
                         b'a' => &WEEKDAY_NAMES[weekday as usize][..3],
                         b'A' => WEEKDAY_NAMES[weekday as usize],

@@ -1,8 +1,19 @@
 //! Lists, structs and maps as text: `[1, 2]`, `{'a': 1}`, `(1, 2)` and `{a=1}`.
 
+use std::borrow::Cow;
+
 use dunlin_vector::{Array, DataType, Value};
 
 use super::write_row;
+
+static IS_PUNCTUATION: [bool; 256] = {
+    let (mut table, mut marks) = ([false; 256], b"\"'(),:=[]{}\\".as_slice());
+    while let [mark, rest @ ..] = marks {
+        table[*mark as usize] = true;
+        marks = rest;
+    }
+    table
+};
 
 pub(super) fn write_nested(out: &mut Vec<u8>, array: &Array, row: usize, data_type: &DataType) {
     let (brackets, items) = match data_type {
@@ -49,9 +60,10 @@ fn write_item(out: &mut Vec<u8>, array: &Array, row: usize, data_type: &DataType
         text.is_empty()
             || text.trim_ascii().len() < text.len()
             || text.eq_ignore_ascii_case(b"null")
-            || text.iter().any(|byte| b"\"'(),:=[]{}\\".contains(byte))
+            || text.iter().fold(false, |found, &byte| found | IS_PUNCTUATION[usize::from(byte)])
     };
-    if array.is_valid(row) && !data_type.is_nested() && *data_type != DataType::Json && is_ambiguous() {
+    let is_plain = data_type.is_nested() || data_type.is_numeric() || matches!(data_type, DataType::Json);
+    if array.is_valid(row) && !is_plain && is_ambiguous() {
         let text = out.split_off(start);
         write_quoted(out, &text);
     }
@@ -68,23 +80,33 @@ fn write_quoted(out: &mut Vec<u8>, text: &[u8]) {
     out.push(b'\'');
 }
 
-/// Splits the outermost level of a nested value's text. The result has the shape of `data_type`, with the text of
-/// each element, member, key or value in its place.
-pub(crate) fn split_nested(text: &[u8], data_type: &DataType) -> Option<Value> {
+/// Shows `visit` what lies between the commas of the outermost level, and gives the brackets around that.
+fn each_item<'a>(text: &'a [u8], visit: &mut dyn FnMut(&'a [u8])) -> Option<[u8; 2]> {
     let [open, inner @ .., close] = text.trim_ascii() else { return None };
-    let mut items = Vec::new();
     let mut rest = Some(inner).filter(|inner| !inner.trim_ascii().is_empty());
     while let Some(text) = rest {
         let (item, after) = split_outside_brackets(text, b',')?;
-        items.push(item);
+        visit(item);
         rest = after;
     }
+    Some([*open, *close])
+}
+
+/// Shows `visit` the text of each element, or `None` for a NULL, and tells whether the whole was a list.
+pub(crate) fn split_list(text: &[u8], mut visit: impl FnMut(Option<&[u8]>)) -> bool {
+    each_item(text, &mut |item| visit(unquoted_text(item).as_deref())) == Some(*b"[]")
+}
+
+/// Splits the outermost level of the text of a struct or map. The result has the shape of `data_type`, with the text
+/// of each member, key or value in its place.
+pub(crate) fn split_nested(text: &[u8], data_type: &DataType) -> Option<Value> {
+    let mut items = Vec::new();
+    let brackets = each_item(text, &mut |item| items.push(item))?;
     let pair = |item, separator| {
         let (key, value) = split_outside_brackets(item, separator)?;
         Some([unquoted(key), unquoted(value?)])
     };
-    match (data_type, [*open, *close]) {
-        (DataType::List(_), [b'[', b']']) => Some(Value::List(items.into_iter().map(unquoted).collect())),
+    match (data_type, brackets) {
         (DataType::Map(_), [b'{', b'}']) => {
             let entry = |item| {
                 pair(item, b'=').filter(|[key, _]| !key.is_null()).map(|pair| Value::Struct(pair.into()))
@@ -128,14 +150,18 @@ fn split_outside_brackets(text: &[u8], separator: u8) -> Option<(&[u8], Option<&
 }
 
 fn unquoted(item: &[u8]) -> Value {
+    unquoted_text(item).map_or(Value::Null, |text| Value::String(text.as_ref().into()))
+}
+
+fn unquoted_text(item: &[u8]) -> Option<Cow<'_, [u8]>> {
     match item.trim_ascii() {
         [open @ (b'\'' | b'"'), inner @ .., close] if open == close => {
             let mut bytes = inner.iter().copied();
             let unescaped =
                 || bytes.next().and_then(|byte| if byte == b'\\' { bytes.next() } else { Some(byte) });
-            Value::String(std::iter::from_fn(unescaped).collect())
+            Some(std::iter::from_fn(unescaped).collect())
         }
-        item if item.eq_ignore_ascii_case(b"null") => Value::Null,
-        item => Value::String(item.into()),
+        item if item.eq_ignore_ascii_case(b"null") => None,
+        item => Some(item.into()),
     }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use dunlin_expr::text::{parse_decimal, parse_double, parse_plain_integer};
+use dunlin_expr::text::{leading_digits, parse_decimal, parse_double, parse_plain_integer};
 
 /// Whole numbers of this many digits are all exact as doubles.
 const EXACT_DIGITS: usize = 15;
@@ -146,15 +146,7 @@ fn copy_digits(text: &mut &[u8], out: &mut Vec<u8>) -> usize {
 /// How many digits, up to eight, start at `text[at]`, and their value. Declines near the text's end.
 #[inline(always)]
 fn digit_run(text: &[u8], at: usize) -> Option<(usize, u64)> {
-    const ONES: u64 = u64::MAX / 0xFF;
-    let digits = u64::from_le_bytes(*text.get(at..)?.first_chunk()?) ^ (ONES * b'0' as u64);
-    let others = (digits.wrapping_add(ONES * (0x80 - 10)) | digits) & (ONES * 0x80);
-    let count = others.trailing_zeros() / 8;
-    // Pushes out what follows the digits, then adds neighbours pairwise: tens, hundreds, ten thousands.
-    let digits = digits.unbounded_shl(64 - 8 * count);
-    let pairs = (digits.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_FFFF_0000_FFFF;
-    Some((count as usize, fours.wrapping_mul(1 + (10_000 << 32)) >> 32))
+    Some(leading_digits(*text.get(at..)?.first_chunk()?))
 }
 
 /// The sign, digit count and value of a field's first digits, at most 16, unless a zero pads them.
@@ -174,7 +166,11 @@ fn whole_part(text: &[u8], start: usize) -> Option<(bool, usize, u64)> {
 pub fn quick_integer(text: &[u8], field: Range<usize>) -> Option<i64> {
     let (negative, count, value) = whole_part(text, field.start)?;
     let value = if negative { -(value as i64) } else { value as i64 };
-    (field.start + usize::from(negative) + count == field.end).then_some(value)
+    if field.start + usize::from(negative) + count == field.end {
+        return Some(value);
+    }
+    // Keys often have all the digits of a BIGINT.
+    (count == 16).then(|| parse_plain_integer(&text[field]))?
 }
 
 #[inline(always)]
@@ -208,7 +204,7 @@ mod tests {
         let style = NumberStyle { decimal: b'.', thousands: Thousands::None };
         let (mut plain, mut accepted) = (Vec::new(), 0);
         for _ in 0..50_000 {
-            let length = random.usize(0..20);
+            let length = random.usize(0..22);
             let mut text: Vec<u8> =
                 (0..length).map(|_| *random.choice(b"00123456789987654321.-:/\xB5").unwrap()).collect();
             text.extend_from_slice(b",1234567890123456");

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use dunlin_expr::cast::cast;
-use dunlin_expr::text::TimestampFormat;
-use dunlin_vector::{Array, Batch, DataType, Result, StringsBuilder, View, append_bytes, bail};
+use dunlin_expr::text::{TimestampFormat, append};
+use dunlin_vector::{Array, Batch, DataType, Result, StringsBuilder, bail};
+use wide::u8x16;
 
 use super::text::{Lines, TextWriter};
 use super::{NOT_IMPLEMENTED, Request, Writer, has_plain_text};
@@ -127,15 +128,28 @@ impl Csv {
             && self.quote == b'"'
     }
 
+    fn has_special(&self, text: &[u8]) -> bool {
+        let Some(last) = text.last_chunk::<16>() else {
+            return text.iter().fold(false, |found, &byte| found | self.is_special[usize::from(byte)]);
+        };
+        let [delimiter, quote, line, back] = [self.delimiter, self.quote, b'\n', b'\r'].map(u8x16::splat);
+        let specials = |chunk: &[u8; 16]| {
+            let bytes = u8x16::from(*chunk);
+            bytes.simd_eq(delimiter) | bytes.simd_eq(quote) | bytes.simd_eq(line) | bytes.simd_eq(back)
+        };
+        text.as_chunks().0.iter().fold(specials(last), |found, chunk| found | specials(chunk)).to_bitmask()
+            != 0
+    }
+
     fn write_field(&self, text: &[u8], is_text: bool, out: &mut Vec<u8>) -> Result<()> {
         let is_formula = self.escapes_formulas
             && is_text
             && matches!(text, [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..]);
-        let is_unsafe = text.iter().fold(false, |found, &byte| found | self.is_special[usize::from(byte)]);
+        let is_unsafe = self.has_special(text);
         // Readers take these for padding or a comment.
         let is_fragile = matches!(text, [b' ' | b'#', ..] | [.., b' ']) || *text == *self.null;
         if !is_unsafe && !is_formula && (!is_fragile || self.quote == UNUSED) {
-            out.extend_from_slice(text);
+            append(out, text);
             return Ok(());
         }
         if self.quote == UNUSED {
@@ -145,11 +159,11 @@ impl Csv {
         out.extend(is_formula.then_some(b'\''));
         let mut start = 0;
         for at in memchr::memchr2_iter(self.quote, self.escape, text) {
-            out.extend_from_slice(&text[start..at]);
+            append(out, &text[start..at]);
             out.push(self.escape);
             start = at;
         }
-        out.extend_from_slice(&text[start..]);
+        append(out, &text[start..]);
         out.push(self.quote);
         Ok(())
     }
@@ -168,17 +182,12 @@ impl Lines for Csv {
         for row in 0..batch.len {
             for (texts, is_bare, is_text) in &columns {
                 let strings = texts.strings();
-                let view = &strings.views[row];
                 if !texts.is_valid(row) {
-                    out.extend_from_slice(&self.null);
+                    append(out, &self.null);
                 } else if !is_bare {
                     self.write_field(strings.get(row), *is_text, out)?;
-                } else if view.is_inline() {
-                    // A copy of fixed length is no call in wasm.
-                    out.extend_from_slice(&bytemuck::bytes_of(view)[4..]);
-                    out.truncate(out.len() - (View::MAX_INLINE - view.len as usize));
                 } else {
-                    append_bytes(out, strings.get(row));
+                    append(out, strings.get(row));
                 }
                 out.push(self.delimiter);
             }

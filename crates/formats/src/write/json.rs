@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use dunlin_expr::json;
-use dunlin_vector::{Array, Batch, Data, DataType, Result};
+use dunlin_expr::{json, text};
+use dunlin_vector::{Batch, DataType, Result};
 
 use super::text::{Lines, TextWriter};
 use super::{NOT_IMPLEMENTED, Request, Writer};
 
 struct Json {
-    row_type: DataType,
+    /// The text that comes before each column's value, and its type.
+    columns: Vec<(Vec<u8>, DataType)>,
     is_array: bool,
 }
 
@@ -23,25 +24,29 @@ pub fn writer(Request { fields, mut compression, options, pool, .. }: Request) -
         }
     }
     let ends: (_, &[u8]) = if is_array { (b"[".to_vec(), b"\n]\n") } else { (Vec::new(), b"") };
-    let json = Json { row_type: DataType::Struct(fields.into()), is_array };
+    let mut columns = Vec::new();
+    for field in fields.iter() {
+        let mut key = vec![if columns.is_empty() { b'{' } else { b',' }];
+        json::write_string(&mut key, field.name.as_bytes());
+        key.push(b':');
+        columns.push((key, field.data_type.clone()));
+    }
+    let json = Json { columns, is_array };
     Ok(TextWriter::boxed(Arc::new(json), ends, compression, pool))
 }
 
 impl Lines for Json {
     fn write(&self, batch: &Batch, is_first: bool, out: &mut Vec<u8>) -> Result<()> {
-        let rows =
-            Array::valid(Data::Struct(batch.columns.iter().map(|it| it.flat().into_owned()).collect()));
+        let arrays: Vec<_> = batch.columns.iter().map(|column| column.flat()).collect();
         for row in 0..batch.len {
             if self.is_array {
-                out.extend_from_slice(if is_first && row == 0 { b"\n\t" } else { b",\n\t" });
+                text::append(out, if is_first && row == 0 { b"\n\t" } else { b",\n\t" });
             }
-            let mut at = out.len();
-            json::write(out, &rows, row, &self.row_type);
-            // A JSON value is written as it is stored, and may have been laid out over several lines.
-            while let Some(found) = memchr::memchr2(b'\n', b'\r', &out[at..]) {
-                at += found;
-                out[at] = b' ';
+            for ((key, data_type), array) in self.columns.iter().zip(&arrays) {
+                text::append(out, key);
+                json::write(out, array, row, data_type);
             }
+            out.push(b'}');
             if !self.is_array {
                 out.push(b'\n');
             }

@@ -42,6 +42,7 @@ fn simplify_node(node: &mut Expr) {
         Operator::Call(function) if function.propagates_nulls() && node.arguments.iter().any(is_null) => {
             *node = null(&node.data_type);
         }
+        Operator::Call(function) if function.name() == "struct_extract" => simplify_extract(node),
         _ => {}
     }
 }
@@ -76,6 +77,17 @@ fn simplify_coalesce(node: &mut Expr) {
         node.arguments.truncate(last + 1);
     }
     unwrap_only_argument(node);
+}
+
+/// Takes a member straight from a struct that is only built to be read.
+fn simplify_extract(node: &mut Expr) {
+    if let [source, position] = &mut node.arguments[..]
+        && matches!(&source.operator, Operator::Call(function) if function.name() == "row")
+        && let Some(position) = position.as_literal().and_then(Value::as_integer)
+        && source.arguments[position as usize - 1].data_type == node.data_type
+    {
+        *node = source.arguments.swap_remove(position as usize - 1);
+    }
 }
 
 fn unwrap_only_argument(node: &mut Expr) {
