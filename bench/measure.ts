@@ -22,7 +22,7 @@ export async function time(engine: Engine, item: Case): Promise<number> {
   return clock() - start;
 }
 
-function median(values: number[]): number {
+export function median(values: number[]): number {
   const sorted = values.toSorted((left, right) => left - right);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
