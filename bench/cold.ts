@@ -24,7 +24,9 @@ function inNewProcess(engine: string, query: number, scale: number): Outcome {
 /** Tells whether every engine gave every answer. */
 export async function compareCold(scale: number, repeats: number, names = [BASELINE, suite.peer]) {
   await answers(scale);
-  console.log(`\n${suite.title}, scale ${scale}: milliseconds of a first run, median of ${repeats} processes\n`);
+  console.log(
+    `\n${suite.title}, scale ${scale}: milliseconds of a first run, median of ${repeats} processes\n`,
+  );
   const report = new Report(names.map((name) => ({ name, isPeer: !name.startsWith(BASELINE) })));
   for (const [query, { name }] of suite.cases(scale).entries()) {
     const rounds = Array.from({ length: repeats }, () => names.map((it) => inNewProcess(it, query, scale)));

@@ -4,6 +4,7 @@ import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { buildPackage } from '../scripts/package.ts';
 import { openChromium } from './browser/chromium.ts';
+import { compareCold } from './cold.ts';
 import { BASELINE, type Engine, openEngine } from './engines.ts';
 import { EVENTS_PER_SCALE } from './events.ts';
 import { expectedAnswers } from './expected.ts';
@@ -15,7 +16,9 @@ import { Report } from './report.ts';
 import { type Case, load, type Suite, SUITES, SWEEP } from './suites.ts';
 import { Summary } from './sweep/summary.ts';
 
-const ALL_SUITES = [...Object.keys(SUITES), 'memory', 'replica'];
+/** These start processes of their own. */
+const PROCESS_SUITES = ['cold', 'memory', 'replica'];
+const ALL_SUITES = [...Object.keys(SUITES), ...PROCESS_SUITES];
 
 const BROWSER_SUITES = Object.keys(SUITES).filter((name) => !['startup', 'command', 'json'].includes(name));
 
@@ -65,7 +68,7 @@ const summary = new Summary();
 const everySuite = (options.browser ? BROWSER_SUITES : ALL_SUITES).filter((name) => !sizes || name in SWEEP);
 const chosen =
   options.suites?.split(',') ?? ((options.queries || options.sql) && !sizes ? ['parquet'] : everySuite);
-const suiteNames = chosen.filter((name) => name !== 'memory' && name !== 'replica');
+const suiteNames = chosen.filter((name) => !PROCESS_SUITES.includes(name));
 const wanted = options.queries
   ?.split(',')
   .map((name) => name.replace(/^\d+$/, (n) => `q${n.padStart(2, '0')}`));
@@ -143,6 +146,8 @@ for (const each of sizes?.map((rows) => rows / EVENTS_PER_SCALE) ?? [scale]) {
 }
 if (sizes) summary.print();
 await chromium?.close();
+if (chosen.includes('cold') && !(await compareCold(scale, repeats, options.engines?.split(','))))
+  process.exitCode = 1;
 if (chosen.includes('memory')) {
   const engines = options.engines?.split(',') ?? [BASELINE, SUITES.tables.peer];
   compareMemory(engines, scale);

@@ -21,7 +21,7 @@ export class Report {
   private readonly faults: string[] = [];
   private cases = 0;
 
-  constructor(private readonly engines: readonly Engine[]) {
+  constructor(private readonly engines: readonly Pick<Engine, 'name' | 'isPeer'>[]) {
     const baseline = engines.findIndex(({ name }) => name === BASELINE);
     this.ratios = engines.flatMap(({ name, isPeer }, index): [number, number][] => {
       // A peer with threads is set against our build with as many.
