@@ -99,6 +99,8 @@ struct Shared {
     work_arrived: Condvar,
     /// Counts the tasks ever queued for the pool, so that a worker can watch for one without the lock.
     arrivals: AtomicUsize,
+    /// Each unfinished task holds a copy.
+    unfinished: Arc<()>,
     notify: Notify,
     clock: Clock,
     cores: usize,
@@ -147,6 +149,7 @@ impl Scheduler {
             queues: Mutex::default(),
             work_arrived: Condvar::new(),
             arrivals: AtomicUsize::new(0),
+            unfinished: Arc::default(),
             notify,
             clock,
             cores: cores.max(1),
@@ -163,8 +166,9 @@ impl Scheduler {
         placement: Placement,
         future: BoxFuture<'static, Result<T>>,
     ) -> Task<T> {
-        let scheduler = self.clone();
-        let guarded = async {
+        let (scheduler, unfinished) = (self.clone(), self.0.unfinished.clone());
+        let guarded = async move {
+            let _unfinished = unfinished;
             AssertUnwindSafe(future).catch_unwind().await.unwrap_or_else(|panic| Err(panic_error(panic)))
         };
         let schedule = move |runnable, info: ScheduleInfo| {
@@ -220,11 +224,12 @@ impl Scheduler {
                 && !queues.has_watcher
                 && queues.awake_workers() < self.0.cores
             {
-                // The gaps between a query's parallel steps are often shorter than a sleep.
+                // The gaps between a query's parallel steps are often shorter than a sleep. But once nothing
+                // is left, the core is for the thread that takes the result.
                 let seen = self.0.arrivals.load(Relaxed);
                 queues.has_watcher = true;
                 drop(queues);
-                watch(|| self.0.arrivals.load(Relaxed) != seen);
+                watch(|| self.0.arrivals.load(Relaxed) != seen || Arc::strong_count(&self.0.unfinished) == 1);
                 queues = self.0.queues.lock().unwrap();
                 queues.has_watcher = false;
             } else {
