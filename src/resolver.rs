@@ -4,6 +4,7 @@
 //! Once opened, a file keeps its version for the rest of the statement.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -69,8 +70,10 @@ impl Resolver {
         let missing = std::mem::take(self.missing.get_mut().unwrap());
         let mut has_changed = !missing.is_empty();
         for call in missing {
-            let files = FileSet::open(&call, file_cache, &self.engine).await;
-            self.opened.insert(call, files);
+            if let Entry::Vacant(vacant) = self.opened.entry(call) {
+                let files = FileSet::open(vacant.key(), file_cache, &self.engine).await;
+                vacant.insert(files);
+            }
         }
         for opened in self.opened.values_mut() {
             let Ok(files) = opened else { continue };

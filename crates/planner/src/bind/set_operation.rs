@@ -1,7 +1,7 @@
 //! UNION, INTERSECT and EXCEPT. A run of one operator is bound as a whole, without recursion.
 
 use dunlin_expr::{Comparison, Expr, coercion};
-use dunlin_vector::{DataType, Result, bail, error};
+use dunlin_vector::{DataType, ErrorKind, Result, bail, error};
 use hashbrown::HashMap;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
 use sqlparser::tokenizer::Span;
@@ -70,7 +70,7 @@ impl<'a> Binder<'a> {
         if operation.by_name && operation.operator != SetOperator::Union {
             bail!(Syntax, "syntax error: BY NAME goes only with UNION");
         }
-        let mut arms: Vec<Rows> = Vec::new();
+        let (mut arms, mut rebind) = (Vec::<Rows>::new(), None);
         // EXCEPT does not associate, so its right side is always one arm.
         let mut pending = vec![(body, true)];
         while let Some((arm, may_split)) = pending.pop() {
@@ -79,7 +79,20 @@ impl<'a> Binder<'a> {
                     pending.extend([(right, operation.operator != SetOperator::Except), (left, true)])
                 }
                 None => {
-                    arms.push(self.body(unwrapped(arm))?);
+                    let (frames, ctes) = (self.frames.len(), self.ctes.len());
+                    match self.body(unwrapped(arm)) {
+                        Ok(rows) if rebind.is_none() => arms.push(rows),
+                        Err(error) if rebind.is_none() && error.kind() != ErrorKind::Rebind => {
+                            return Err(error);
+                        }
+                        // The other arms are bound only so that all their files are asked for in one round.
+                        outcome => {
+                            rebind = rebind.or(outcome.err());
+                            self.frames.truncate(frames);
+                            self.ctes.truncate(ctes);
+                            continue;
+                        }
+                    }
                     let (first, this) = (arms[0].columns.len(), arms[arms.len() - 1].columns.len());
                     if first != this && !operation.by_name {
                         let operator = operation.operator;
@@ -90,6 +103,7 @@ impl<'a> Binder<'a> {
                 }
             }
         }
+        rebind.map_or(Ok(()), Err)?;
         let arms = self.align(arms, operation.by_name).at_token(place_of_arm(body))?;
         let rows = match operation.operator {
             SetOperator::Union => self.union(arms),
