@@ -94,7 +94,8 @@ export type ColumnInput =
   | { texts: { joined: string; lengths: Uint8Array; validity?: Uint8Array } }
   | { values: Input[] };
 
-export type TableInput = { arrow: Uint8Array } | { columns: [name: string, ColumnInput][] };
+export type TableInput =
+  { arrow: [stream: Uint8Array, sqlTypes: string[]] } | { columns: [name: string, ColumnInput][] };
 
 export type SqlWork = [sql: string, parameters: [name: string, Input][]];
 

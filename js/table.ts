@@ -87,8 +87,8 @@ function transpose(rows: readonly unknown[]): Map<string, unknown[]> {
 }
 
 export function toTableInput(data: TableData): TableInput {
-  if (data instanceof Result) return { arrow: data.arrow() };
-  if (data instanceof Uint8Array) return { arrow: ownBytes(data) };
+  if (data instanceof Result) return { arrow: [data.arrow(), data.fields.map(({ type }) => type)] };
+  if (data instanceof Uint8Array) return { arrow: [ownBytes(data), []] };
   if (Array.isArray(data))
     return { columns: Array.from(transpose(data), ([name, values]) => [name, fromValues(name, values)]) };
   if (isPlainObject(data))

@@ -1,6 +1,8 @@
 //! Makes batches of the data that js/table.ts sends for `db.insert`.
 
+use dunlin_expr::cast::cast;
 use dunlin_formats::arrow::ipc;
+use dunlin_planner::parse_type;
 use dunlin_vector::{Array, Batch, Buffer, Data, DataType, Field, Integers, Result, Strings, Vector, bail};
 use serde::Deserialize;
 
@@ -9,7 +11,8 @@ use super::input::{Bytes, Input, shared_type};
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Table {
-    Arrow(Bytes),
+    /// With the SQL type of each column, if the stream is a query's result.
+    Arrow(Bytes, Vec<String>),
     Columns(Vec<(String, Column)>),
 }
 
@@ -34,7 +37,7 @@ pub enum Column {
 impl Table {
     pub fn into_batches(self) -> Result<(Vec<Field>, Vec<Batch>)> {
         let columns = match self {
-            Self::Arrow(bytes) => return ipc::decode(&bytes.values::<u8>()),
+            Self::Arrow(bytes, types) => return from_arrow(&bytes.values(), &types),
             Self::Columns(columns) => columns,
         };
         let (mut fields, mut vectors) = (Vec::<Field>::new(), Vec::<Vector>::new());
@@ -55,6 +58,20 @@ impl Table {
         let len = vectors.first().map_or(0, Vector::len);
         Ok((fields, Batch::new(vectors, len).chunks(dunlin_vector::BATCH_ROWS).collect()))
     }
+}
+
+/// Arrow has UUID, JSON and ENUM as texts, and HUGEINT as a decimal.
+fn from_arrow(stream: &[u8], types: &[String]) -> Result<(Vec<Field>, Vec<Batch>)> {
+    let (mut fields, mut batches) = ipc::decode(stream)?;
+    for (column, (Field { data_type, .. }, own)) in fields.iter_mut().zip(types).enumerate() {
+        if data_type.to_string() != *own {
+            let carried = std::mem::replace(data_type, parse_type(own)?);
+            for Batch { columns, .. } in &mut batches {
+                columns[column] = cast(&columns[column].flat(), &carried, data_type, false)?.into();
+            }
+        }
+    }
+    Ok((fields, batches))
 }
 
 impl Column {

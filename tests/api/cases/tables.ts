@@ -42,6 +42,17 @@ export const tables: Cases = {
     await assertFails(db.insert('t', Uint8Array.of(1, 2, 3)), 'FORMAT');
   },
 
+  async "insert keeps a result's types, which Arrow does not have"({ db }) {
+    const result =
+      await db.query(`SELECT uuid() AS id, '{"a": 1}'::JSON AS document, 'b'::ENUM('a', 'b') AS label,
+      1::HUGEINT << 100 AS wide, [{'the key': uuid()}, NULL] AS nested, MAP {1: uuid()} AS pairs`);
+    await db.insert('typed', result);
+    await db.insert('typed', result);
+    const { fields, rows } = await db.query('FROM typed');
+    assert.deepEqual(fields, result.fields);
+    assert.deepEqual(rows, [...result.rows, ...result.rows]);
+  },
+
   async 'insert rounds nothing, and is all or nothing'({ db }) {
     await db.exec('CREATE TABLE t (id INTEGER PRIMARY KEY, day DATE)');
     await db.insert('t', [{ id: 1, day: new Date('2020-01-02') }]);
