@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use dunlin_binlog::{
-    Catalog, Delta, Failure, Mode, Name, Pending, Position, Script, Stored, Table, Window, schedule, stage,
+    Catalog, Delta, Failure, Mode, Name, Pending, Position, Script, Share, Stored, Table, Window, schedule,
+    stage,
 };
-use dunlin_exec::{Context, checkpoint};
+use dunlin_exec::{Context, Placement, checkpoint};
 use dunlin_storage::{Session, Transaction};
 use dunlin_vector::{Batch, Error, Pool, Result, Vector, bail, error};
 use futures_channel::mpsc;
@@ -23,6 +24,8 @@ use crate::statement::Run;
 const WINDOW_BATCHES: usize = 32;
 const MAX_WINDOW_BYTES: u64 = 64 << 20;
 const WINDOW_SHARE_OF_MEMORY: u64 = 16;
+/// Each worker that shares a lane goes through all of its keys, so more would gain little.
+const MAX_SHARES: usize = 4;
 
 pub struct Publisher<'a> {
     run: &'a Run,
@@ -121,7 +124,7 @@ impl<'a> Publisher<'a> {
     }
 
     pub async fn run(&mut self, mut pieces: mpsc::Receiver<Piece>) -> Result<()> {
-        let mut next = pieces.next().await;
+        let (mut next, mut _backlog) = (pieces.next().await, None);
         while let Some(piece) = next.take() {
             let mut announced = match piece {
                 Piece::Run(announced) => announced,
@@ -151,7 +154,9 @@ impl<'a> Publisher<'a> {
                     other => break next = other,
                 }
             }
+            let backlog = announced.has_more.then(|| self.run.session.engine.store.backlog());
             self.publish(Arc::new(Window::new(runs))).await?;
+            _backlog = backlog;
             if next.is_none() {
                 next = pieces.next().await;
             }
@@ -182,6 +187,14 @@ impl<'a> Publisher<'a> {
                 Err(Failure { error, transaction: None }) => return Err(error),
             }
         }
+        if self.context.threads > 1 {
+            // Freeing its many arrays would hold up the next window.
+            let freeing = Box::pin(async move {
+                drop(window);
+                Ok(())
+            });
+            self.context.scheduler.spawn(Placement::Pool, freeing).detach();
+        }
         error.map_or(Ok(()), Err)
     }
 
@@ -203,13 +216,18 @@ impl<'a> Publisher<'a> {
                 session: self.session,
                 pool: self.context.pool.clone(),
             });
-            let (is_shared, mut lanes) = (step.len() > 1, Vec::new());
-            for (worker, lane) in step.into_iter().enumerate() {
+            // Workers that have no lane of their own share one by key.
+            let shortest = step.iter().map(|lane| window.lane_changes(lane)).min().unwrap_or(0);
+            let count = (workers / step.len().max(1)).min(shortest / min_lane_rows).clamp(1, MAX_SHARES);
+            let (is_shared, mut lanes) = (step.len() * count > 1, Vec::new());
+            for worker in 0..step.len() * count {
+                let (lane, own) = (step[worker / count].clone(), Share { index: worker % count, count });
                 let (window, snapshot, replica) =
                     (window.clone(), snapshot.clone(), self.run.session.engine.replica.clone());
                 let staging = Box::pin(async move {
-                    let deltas = stage(&window, &lane, &*snapshot, &snapshot.pool).await;
-                    replica.activity.lock().unwrap().workers[worker].staged += lane.len() as u64;
+                    let deltas = stage(&window, &lane, own, &*snapshot, &snapshot.pool).await;
+                    let staged = (lane.len() + own.index) / own.count;
+                    replica.activity.lock().unwrap().workers[worker].staged += staged as u64;
                     Ok(deltas)
                 });
                 lanes.push(if is_shared { share(&self.context, staging) } else { staging });
@@ -221,22 +239,31 @@ impl<'a> Publisher<'a> {
                     .for_each(|delta| by_table.entry(delta.table.name.clone()).or_default().push(delta));
             }
             for (name, deltas) in by_table {
-                self.write(&mut transaction, &name, deltas).await?;
+                self.write(&mut transaction, &name, deltas, step.len()).await?;
             }
         }
         Ok(transaction)
     }
 
-    async fn write(&self, transaction: &mut Transaction, name: &Name, deltas: Vec<Delta>) -> Result<()> {
+    async fn write(
+        &self,
+        transaction: &mut Transaction,
+        name: &Name,
+        deltas: Vec<Delta>,
+        lanes: usize,
+    ) -> Result<()> {
         let mut writer = transaction.writer(&table_name(name), self.context.threads)?;
         // Each lane has checked its own keys. Only the server's clock can put one key in two lanes.
-        if self.mode != Mode::LogicalClock || deltas.iter().filter(|delta| delta.has_new_keys).count() < 2 {
+        if self.mode != Mode::LogicalClock
+            || lanes == 1
+            || deltas.iter().filter(|delta| delta.has_new_keys).count() < 2
+        {
             writer.trust_keys();
         }
-        let mut deleted: Vec<u64> = deltas.iter().flat_map(|delta| &delta.deleted).copied().collect();
-        deleted.sort_unstable();
-        if writer.delete(&deleted)?.contains(&false) {
-            bail!(Internal, "two lanes changed the same row of {name}");
+        for delta in &deltas {
+            if writer.delete(&delta.deleted)?.contains(&false) {
+                bail!(Internal, "two lanes changed the same row of {name}");
+            }
         }
         for batch in deltas.into_iter().flat_map(|delta| delta.appended) {
             writer.append(batch).await?;

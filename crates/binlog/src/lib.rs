@@ -27,5 +27,5 @@ pub use decode::{Change, Decoded, Images, Operation, decode};
 pub use log::{Clock, Gtid, GtidSet, Position, Purpose, Reader, Run, Transaction, Until, name_from_tail};
 pub use schedule::{Mode, Step, schedule};
 pub use schema::{Catalog, Column, Filter, Name, Table, convert};
-pub use stage::{Delta, Failure, Pending, Stored, Window, stage};
+pub use stage::{Delta, Failure, Pending, Share, Stored, Window, stage};
 pub use value::json::write_json_string;

@@ -29,11 +29,8 @@ pub struct Appender {
     store: Store,
     shape: Arc<Shape>,
     pub numbering: Numbering,
-    /// How many groups may be encoded in other tasks at a time.
-    parallelism: usize,
     pending: Pending,
-    encoding: VecDeque<BoxFuture<'static, Result<Group>>>,
-    done: Vec<Group>,
+    groups: InOrder<Group>,
 }
 
 /// The rows of the next group.
@@ -57,10 +54,8 @@ impl Appender {
             store: store.clone(),
             shape: shape.clone(),
             numbering,
-            parallelism: if threads > 1 { affordable.min(threads as u64) as usize } else { 0 },
             pending: Pending::new(store),
-            encoding: VecDeque::new(),
-            done: Vec::new(),
+            groups: InOrder::new(if threads > 1 { affordable.min(threads as u64) as usize } else { 0 }),
         }
     }
 
@@ -80,9 +75,8 @@ impl Appender {
                 batch = batch.slice(taken..batch.len);
             }
             if capacity.weight(*rows, memory.bytes()) >= capacity.rows {
-                let group = self.cut()?;
-                self.encoding.push_back(if self.parallelism > 0 { self.store.spawn(group) } else { group });
-                self.collect(self.parallelism).await?;
+                let group = self.cut(0)?;
+                self.groups.push(&self.store, group).await?;
             }
         }
         Ok(())
@@ -90,24 +84,17 @@ impl Appender {
 
     /// The groups of all the rows pushed since the last call.
     pub async fn flush(&mut self) -> Result<Vec<Group>> {
-        if self.pending.rows > 0 {
-            let group = self.cut()?;
-            self.encoding.push_back(group);
-        }
-        self.collect(0).await?;
-        Ok(std::mem::take(&mut self.done))
+        // No group comes after the last to keep the other workers busy, so they share its columns.
+        let last = match self.pending.rows {
+            0 => None,
+            _ => Some(self.cut(self.groups.parallelism)?.await?),
+        };
+        let mut groups = self.groups.finish().await?;
+        groups.extend(last);
+        Ok(groups)
     }
 
-    async fn collect(&mut self, leave: usize) -> Result<()> {
-        while self.encoding.len() > leave
-            && let Some(group) = self.encoding.pop_front()
-        {
-            self.done.push(group.await?);
-        }
-        Ok(())
-    }
-
-    fn cut(&mut self) -> Result<BoxFuture<'static, Result<Group>>> {
+    fn cut(&mut self, parallelism: usize) -> Result<BoxFuture<'static, Result<Group>>> {
         let pending = std::mem::replace(&mut self.pending, Pending::new(&self.store));
         let ids = match &mut self.numbering {
             Numbering::From(next) => {
@@ -115,39 +102,93 @@ impl Appender {
             }
             Numbering::Given(ids) => RowIds::from_ascending(ids.drain(..pending.rows), self.store.pool())?,
         };
-        Ok(Box::pin(encode(self.store.clone(), self.shape.clone(), ids, pending)))
+        Ok(Box::pin(encode(self.store.clone(), self.shape.clone(), ids, pending, parallelism)))
     }
 }
 
-async fn encode(store: Store, shape: Arc<Shape>, ids: RowIds, pending: Pending) -> Result<Group> {
-    let (pool, capacity) = (store.pool(), store.capacity());
-    let (rows, flat_bytes) = (pending.rows, pending.memory.bytes());
-    let mut packs = Vec::with_capacity(shape.column_count());
-    for (column, dictionary) in shape.dictionaries.iter().enumerate() {
-        let shared = match dictionary {
-            Some(dictionary) if rows >= MIN_SHARING_ROWS.min(capacity.rows) => {
-                Some(dictionary.open(pool).await?)
-            }
-            Some(dictionary) if !dictionary.is_empty() => {
-                Some(dictionary.open(pool).await?.closed_to_additions())
-            }
-            _ => None,
-        };
-        let parts: Vec<&Vector> = pending.batches.iter().map(|batch| &batch.columns[column]).collect();
-        let (pack, statistics) = Pack::encode(&parts, shared.as_ref(), pool)?;
-        packs.push(Slot::new(pack, statistics));
-        if rows >= MIN_YIELDING_ROWS {
-            yield_now().await;
-        }
+/// Encodes up to `parallelism` columns at a time in other tasks.
+async fn encode(
+    store: Store,
+    shape: Arc<Shape>,
+    ids: RowIds,
+    pending: Pending,
+    parallelism: usize,
+) -> Result<Group> {
+    let (capacity, rows, flat_bytes) = (store.capacity(), pending.rows, pending.memory.bytes());
+    let is_large = capacity.weight(rows, flat_bytes) * WRITE_AHEAD_FRACTION >= capacity.rows;
+    let mut packs = InOrder::new(if rows >= MIN_YIELDING_ROWS { parallelism } else { 0 });
+    for column in 0..shape.column_count() {
+        let parts = pending.batches.iter().map(|batch| batch.columns[column].clone()).collect();
+        let writes = is_large && packs.parallelism > 0;
+        packs
+            .push(&store, Box::pin(encode_column(store.clone(), shape.clone(), column, parts, writes)))
+            .await?;
     }
+    let group = Group::new(ids, packs.finish().await?, flat_bytes, shape.definition.keys.len());
     drop(pending);
-    let group = Group::new(ids, packs, flat_bytes, shape.definition.keys.len());
-    if let Some(file) = store.0.file.get()
-        && capacity.weight(rows, flat_bytes) * WRITE_AHEAD_FRACTION >= capacity.rows
-    {
+    if let Some(file) = store.0.file.get().filter(|_| is_large) {
         file.write_packs(&shape, std::slice::from_ref(&group)).await?;
     }
     Ok(group)
+}
+
+async fn encode_column(
+    store: Store,
+    shape: Arc<Shape>,
+    column: usize,
+    parts: Vec<Vector>,
+    writes: bool,
+) -> Result<Arc<Slot>> {
+    let (pool, rows) = (store.pool(), parts.iter().map(Vector::len).sum::<usize>());
+    let shared = match &shape.dictionaries[column] {
+        Some(dictionary) if rows >= MIN_SHARING_ROWS.min(store.capacity().rows) => {
+            Some(dictionary.open(pool).await?)
+        }
+        Some(dictionary) if !dictionary.is_empty() => {
+            Some(dictionary.open(pool).await?.closed_to_additions())
+        }
+        _ => None,
+    };
+    let (pack, statistics) = Pack::encode(&Vec::from_iter(&parts), shared.as_ref(), pool)?;
+    let slot = Slot::new(pack, statistics);
+    if let Some(file) = store.0.file.get().filter(|_| writes) {
+        file.write_slots(vec![(slot.clone(), shape.fields[column].data_type.clone())]).await?;
+    } else if rows >= MIN_YIELDING_ROWS {
+        yield_now().await;
+    }
+    Ok(slot)
+}
+
+/// Jobs whose results are wanted in order.
+struct InOrder<T> {
+    /// How many may run in other tasks at a time.
+    parallelism: usize,
+    running: VecDeque<BoxFuture<'static, Result<T>>>,
+    done: Vec<T>,
+}
+
+impl<T: Send + 'static> InOrder<T> {
+    fn new(parallelism: usize) -> Self {
+        Self { parallelism, running: VecDeque::new(), done: Vec::new() }
+    }
+
+    async fn push(&mut self, store: &Store, job: BoxFuture<'static, Result<T>>) -> Result<()> {
+        self.running.push_back(if self.parallelism > 0 { store.spawn(job) } else { job });
+        self.collect(self.parallelism).await
+    }
+
+    async fn finish(&mut self) -> Result<Vec<T>> {
+        self.collect(0).await.map(|()| std::mem::take(&mut self.done))
+    }
+
+    async fn collect(&mut self, leave: usize) -> Result<()> {
+        while self.running.len() > leave
+            && let Some(job) = self.running.pop_front()
+        {
+            self.done.push(job.await?);
+        }
+        Ok(())
+    }
 }
 
 /// About the size of a flat copy.

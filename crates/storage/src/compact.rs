@@ -49,9 +49,10 @@ fn live_weight(group: &Group, capacity: Capacity) -> usize {
     capacity.weight(group.live_rows(), group.live_bytes())
 }
 
-/// Where the active group starts: after the last group that was made full.
+/// Where the active group starts: after the last group that was made full or, during a backlog, half full.
 fn first_active(groups: &[Group], capacity: Capacity) -> usize {
-    let is_full = |group: &Group| capacity.weight(group.rows(), group.data.flat_bytes) >= capacity.rows;
+    let least = if capacity.has_backlog { capacity.rows.div_ceil(2) } else { capacity.rows };
+    let is_full = |group: &Group| capacity.weight(group.rows(), group.data.flat_bytes) >= least;
     groups.iter().rposition(is_full).map_or(0, |last| last + 1)
 }
 
@@ -118,6 +119,20 @@ pub(crate) struct Maintenance {
     /// Since the task last looked for work. It runs while this is not zero.
     requests: AtomicUsize,
     is_stopped: AtomicBool,
+    pub backlogs: AtomicUsize,
+}
+
+/// Held by a writer that has more large commits to make at once. Those would kill many of the rows that
+/// compaction had just copied, so meanwhile it takes on only tables with more dead rows than live ones, and
+/// a group that is half full is not rewritten just to fill it.
+pub struct Backlog(Store);
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        if self.0.0.maintenance.backlogs.fetch_sub(1, SeqCst) == 1 {
+            self.0.request_maintenance();
+        }
+    }
 }
 
 impl Maintenance {
@@ -127,6 +142,11 @@ impl Maintenance {
 }
 
 impl Store {
+    pub fn backlog(&self) -> Backlog {
+        self.0.maintenance.backlogs.fetch_add(1, SeqCst);
+        Backlog(self.clone())
+    }
+
     pub(crate) fn request_maintenance(&self) {
         if self.0.maintenance.requests.fetch_add(1, SeqCst) > 0 {
             return;
@@ -150,8 +170,12 @@ impl Store {
         self.drop_ended_sessions().await;
         while !self.0.maintenance.is_stopped.load(SeqCst) {
             let capacity = self.capacity();
+            let is_due = |table: &&Arc<Table>| {
+                !capacity.has_backlog
+                    || table.groups.iter().map(|it| it.dead_rows() as u64).sum::<u64>() > table.rows()
+            };
             let next = self.latest().entries.iter().find_map(|(path, entry)| {
-                let table = entry.table()?;
+                let table = entry.table().filter(is_due)?;
                 table.next_chore(capacity).map(|chore| (path.clone(), table.clone(), chore))
             });
             let Some((path, table, chore)) = next else { break };

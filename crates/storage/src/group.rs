@@ -7,7 +7,7 @@ use dunlin_vector::{Cached, Pool, Result};
 use crate::key::KeyIndex;
 use crate::marks::Marks;
 use crate::row_ids::{RowId, RowIds};
-use crate::{PackStatistics, Slot};
+use crate::{PackStatistics, Queue, Slot};
 
 #[derive(Clone)]
 pub struct Group {
@@ -22,17 +22,22 @@ pub(crate) struct RowGroup {
     pub flat_bytes: usize,
     /// One for each of the table's keys, built on first use.
     pub indexes: Vec<Cached<KeyIndex>>,
+    /// Keeps workers that search the group at once from each building its index.
+    pub indexing: Queue,
 }
 
 impl Group {
     pub(crate) fn new(ids: RowIds, packs: Vec<Arc<Slot>>, flat_bytes: usize, keys: usize) -> Self {
         let indexes = (0..keys).map(|_| Cached::empty()).collect();
-        Self { data: Arc::new(RowGroup { ids, packs, flat_bytes, indexes }), marks: None }
+        Self {
+            data: Arc::new(RowGroup { ids, packs, flat_bytes, indexes, indexing: Queue::default() }),
+            marks: None,
+        }
     }
 
     /// The same rows under higher ids.
     pub(crate) fn shifted(&self, distance: u64, pool: &Pool) -> Result<Self> {
-        let RowGroup { ids, packs, flat_bytes, indexes } = &*self.data;
+        let RowGroup { ids, packs, flat_bytes, indexes, .. } = &*self.data;
         let group = Self::new(ids.shifted(distance, pool)?, packs.clone(), *flat_bytes, indexes.len());
         Ok(Self { marks: self.marks.clone(), ..group })
     }

@@ -36,6 +36,7 @@ mod transaction;
 mod writer;
 
 pub use catalog::{Catalog, Entry, Object, Session};
+pub use compact::Backlog;
 pub use dictionary::{Dictionary, OpenDictionary};
 pub use file::space::Space;
 pub use group::Group;

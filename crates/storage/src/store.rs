@@ -42,6 +42,8 @@ pub(crate) struct Shared {
 pub(crate) struct Capacity {
     pub rows: usize,
     pub bytes: usize,
+    /// Whether a [`Backlog`](crate::Backlog) is held.
+    pub has_backlog: bool,
 }
 
 impl Capacity {
@@ -108,7 +110,8 @@ impl Store {
 
     pub(crate) fn capacity(&self) -> Capacity {
         let bytes = (self.pool().limit() / MAX_GROUP_SHARE_OF_MEMORY).clamp(1 << 16, MAX_GROUP_BYTES);
-        Capacity { rows: self.0.group_rows.load(Relaxed), bytes: bytes as usize }
+        let has_backlog = self.0.maintenance.backlogs.load(Relaxed) > 0;
+        Capacity { rows: self.0.group_rows.load(Relaxed), bytes: bytes as usize, has_backlog }
     }
 
     pub fn new_session(&self) -> Session {

@@ -137,8 +137,8 @@ impl Strings {
 
     /// The bytes that the views refer to outside themselves.
     pub fn heap_bytes(&self) -> usize {
-        let lengths = self.views.iter().map(|view| if view.is_inline() { 0 } else { view.len as usize });
-        lengths.fold(0, usize::saturating_add)
+        let length = |view: &View| u64::from(std::hint::select_unpredictable(view.is_inline(), 0, view.len));
+        usize::try_from(self.views.iter().map(length).sum::<u64>()).unwrap_or(usize::MAX)
     }
 
     /// A charged copy that holds only its own bytes, and so keeps no page or file buffer alive.

@@ -41,6 +41,7 @@ pub trait Stored: Sync {
 
 pub struct Delta {
     pub table: Arc<Table>,
+    /// Ascending.
     pub deleted: Vec<u64>,
     pub appended: Vec<Batch>,
     /// Whether a row is appended under a key that was not stored.
@@ -73,9 +74,18 @@ impl Entry<'_> {
     }
 }
 
+/// One of `count` workers' shares of a lane. Changes that are collapsed by key are shared out by a hash of
+/// the key, and the first worker takes all others.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub index: usize,
+    pub count: usize,
+}
+
 pub async fn stage(
     window: &Window,
     lane: &[u32],
+    share: Share,
     stored: &dyn Stored,
     pool: &Pool,
 ) -> Result<Vec<Delta>, Failure> {
@@ -90,12 +100,17 @@ pub async fn stage(
             if window.tables()[table].needs_rows { &mut by_rows } else { &mut by_table[table] }.push(entry);
         }
     }
+    if share.index > 0 {
+        by_rows.clear();
+    }
     let mut deltas = rows::replay(&by_rows, window.catalog(), stored, pool).await?;
     for entries in by_table.iter().filter(|entries| !entries.is_empty()) {
-        if entries[0].images.table.is_replicated {
-            deltas.push(net::collapse(entries, stored, pool).await?);
+        let table = &entries[0].images.table;
+        if table.is_replicated && (share.index == 0 || table.key().is_some()) {
+            deltas.push(net::collapse(entries, share, stored, pool).await?);
         }
     }
+    deltas.iter_mut().for_each(|delta| delta.deleted.sort_unstable());
     Ok(deltas)
 }
 

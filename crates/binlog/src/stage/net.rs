@@ -9,7 +9,7 @@ use futures_lite::future::yield_now;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry as Found;
 
-use super::{Delta, Entry, Failure, Stored, duplicate_row, missing_row};
+use super::{Delta, Entry, Failure, Share, Stored, duplicate_row, missing_row};
 use crate::decode::Operation;
 use crate::schema::Table;
 
@@ -53,7 +53,12 @@ impl<'a> Comparable<'a> {
 }
 
 /// `entries` are of one table, and there is at least one.
-pub async fn collapse(entries: &[Entry<'_>], stored: &dyn Stored, pool: &Pool) -> Result<Delta, Failure> {
+pub async fn collapse(
+    entries: &[Entry<'_>],
+    share: Share,
+    stored: &dyn Stored,
+    pool: &Pool,
+) -> Result<Delta, Failure> {
     let table = &entries[0].images.table;
     let Some(key) = table.key() else {
         let appended = new_rows(table, entries, |_| true);
@@ -62,7 +67,7 @@ pub async fn collapse(entries: &[Entry<'_>], stored: &dyn Stored, pool: &Pool) -
     let keys: Vec<Array> =
         key.iter().map(|&column| gather_keys(table, entries, column, pool)).collect::<Result<_>>()?;
     let values = |row: u32| keys.iter().map(|column| column.value(row as usize)).collect::<Vec<Value>>();
-    let slots = follow_keys(entries, &keys).map_err(|(entry, row, exists)| {
+    let slots = follow_keys(entries, &keys, share).map_err(|(entry, row, exists)| {
         entries[entry].fail(if exists { duplicate_row } else { missing_row }(table, &key, &values(row)))
     })?;
     yield_now().await;
@@ -109,7 +114,7 @@ fn gather_keys(table: &Table, entries: &[Entry], column: usize, pool: &Pool) -> 
 }
 
 /// On failure: the entry, the row of `keys`, and whether that key exists though it should not.
-fn follow_keys(entries: &[Entry], keys: &[Array]) -> Result<Vec<Slot>, (usize, u32, bool)> {
+fn follow_keys(entries: &[Entry], keys: &[Array], share: Share) -> Result<Vec<Slot>, (usize, u32, bool)> {
     let mut hashes = vec![0; keys[0].len()];
     keys.iter().for_each(|column| hash_vector(&Vector::Flat(column.clone()), &mut hashes));
     let columns: Vec<Comparable> = keys.iter().map(Comparable::new).collect();
@@ -118,14 +123,21 @@ fn follow_keys(entries: &[Entry], keys: &[Array]) -> Result<Vec<Slot>, (usize, u
     // In wasm the table reads only the low half of a hash, and the high half is the better one.
     let hash = |row: u32| hashes[row as usize] >> 32 | hashes[row as usize] & !u64::from(u32::MAX);
 
+    // The table takes its places and tags from other bits than these.
+    let is_own = |row: u32| ((hashes[row as usize] >> 16) as u16 as usize * share.count) >> 16 == share.index;
+
+    let expected = entries.len() / share.count;
     let (mut numbers, mut slots) =
-        (HashTable::<u32>::with_capacity(entries.len()), Vec::<Slot>::with_capacity(entries.len()));
+        (HashTable::<u32>::with_capacity(expected), Vec::<Slot>::with_capacity(expected));
     let mut old_row = 0;
     let mut new_row =
         entries.iter().filter(|entry| entry.change.operation != Operation::Insert).count() as u32;
     for (entry, Entry { change, .. }) in entries.iter().enumerate() {
         // Moves a key from existing or not to `holder`.
         let mut step = |row: u32, should_exist: bool, holder: Option<u32>| {
+            if !is_own(row) {
+                return Ok(());
+            }
             let is_it = |&number: &u32| same(slots[number as usize].key, row);
             match numbers.entry(hash(row), is_it, |&number| hash(slots[number as usize].key)) {
                 Found::Occupied(found) => {

@@ -99,6 +99,10 @@ impl Window {
         self.runs.iter().map(Decoded::change_count).sum()
     }
 
+    pub fn lane_changes(&self, lane: &[u32]) -> usize {
+        lane.iter().map(|&transaction| self.changes(transaction as usize).1.len()).sum()
+    }
+
     pub(crate) fn tables(&self) -> &[Usage] {
         &self.tables
     }

@@ -22,7 +22,7 @@ pub struct Misfit(pub Span);
 
 impl<'a> Fields<'a> {
     /// A field without its quotes and whether it had any, or `None` for NULL.
-    #[inline]
+    #[inline(always)]
     fn content(&self, span: Span) -> Option<(&'a [u8], bool)> {
         if span == ABSENT {
             return None;

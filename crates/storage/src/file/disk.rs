@@ -1,5 +1,6 @@
 //! Checksummed extents of the file, which are free again once nothing refers to them.
 
+use std::hash::Hasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -30,9 +31,12 @@ pub struct Extent {
     pub(super) place: Place,
 }
 
-pub fn checksum(seed: u64, bytes: &[u8]) -> u64 {
+/// Of the parts, end to end.
+pub fn checksum(seed: u64, parts: &[&[u8]]) -> u64 {
+    let mut hasher = twox_hash::XxHash64::with_seed(seed);
+    parts.iter().for_each(|part| hasher.write(part));
     // A fuzzer cannot forge checksums, and would never get past them.
-    if cfg!(fuzzing) { 0 } else { twox_hash::XxHash64::oneshot(seed, bytes) }
+    if cfg!(fuzzing) { 0 } else { hasher.finish() }
 }
 
 impl Disk {
@@ -74,9 +78,10 @@ impl Disk {
         Box::pin(async { reply.await.map(drop) })
     }
 
-    pub fn write(&self, offset: u64, bytes: Vec<u8>) -> BoxFuture<'static, Result<()>> {
+    pub fn write(&self, offset: u64, bytes: impl Into<Buffer<u8>>) -> BoxFuture<'static, Result<()>> {
+        let bytes = bytes.into();
         self.size.fetch_max(offset + bytes.len() as u64, Relaxed);
-        self.run(DatabaseOperation::Write { offset, bytes: bytes.into() })
+        self.run(DatabaseOperation::Write { offset, bytes })
     }
 
     pub fn sync(&self) -> BoxFuture<'static, Result<()>> {
@@ -112,16 +117,28 @@ impl Disk {
         Ok(Arc::new(Extent { disk: self.clone(), place }))
     }
 
-    /// Writes `bytes` to free space, as extents that end at `ends`. None is empty.
-    pub async fn store(self: &Arc<Self>, bytes: Vec<u8>, ends: &[usize]) -> Result<Vec<Arc<Extent>>> {
-        let offset = self.space.lock().unwrap().allocate(bytes.len() as u64);
+    /// Writes `bytes` to free space, as extents that end at `ends`. None is empty. The last goes on with `tail`.
+    pub async fn store(
+        self: &Arc<Self>,
+        bytes: Vec<u8>,
+        ends: &[usize],
+        tail: Option<Buffer<u8>>,
+    ) -> Result<Vec<Arc<Extent>>> {
+        let (len, extra) = (bytes.len(), tail.as_deref().unwrap_or_default());
+        let offset = self.space.lock().unwrap().allocate((len + extra.len()) as u64);
         let mut extents = Vec::with_capacity(ends.len());
         for (start, &end) in std::iter::once(0).chain(ends.iter().copied()).zip(ends) {
-            let (offset, len) = (offset + start as u64, (end - start) as u64);
-            let place = Place { offset, len, checksum: checksum(offset, &bytes[start..end]) };
+            let (offset, parts) =
+                (offset + start as u64, [&bytes[start..end], if end == len { extra } else { &[] }]);
+            let len = (parts[0].len() + parts[1].len()) as u64;
+            let place = Place { offset, len, checksum: checksum(offset, &parts) };
             extents.push(Arc::new(Extent { disk: self.clone(), place }));
         }
-        self.write(offset, bytes).await?;
+        let writes =
+            [Some(self.write(offset, bytes)), tail.map(|tail| self.write(offset + len as u64, tail))];
+        for write in writes.into_iter().flatten() {
+            write.await?;
+        }
         Ok(extents)
     }
 
@@ -174,7 +191,7 @@ impl Extent {
         let (extent, read) = (self.clone(), self.disk.read(offset, len));
         Box::pin(async move {
             let bytes = read.await?;
-            if checksum(offset, &bytes) != expected {
+            if checksum(offset, &[&bytes]) != expected {
                 return Err(extent
                     .disk
                     .blame(error!(Format, "the {len} bytes at offset {offset} fail their checksum")));

@@ -33,7 +33,7 @@ impl Header {
         words.extend([metadata.offset, metadata.len, metadata.checksum, log.offset, log.len]);
         words.resize(WORDS - 1, 0);
         let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        bytes.extend(checksum(0, &bytes).to_le_bytes());
+        bytes.extend(checksum(0, &[&bytes]).to_le_bytes());
         bytes
     }
 
@@ -46,7 +46,7 @@ impl Header {
             metadata: Place { offset: word(3), len: word(4), checksum: word(5) },
             log: Place { offset: word(6), len: word(7), checksum: 0 },
         };
-        (word(WORDS - 1) == checksum(0, &bytes[..HEADER_BYTES - 8])).then_some((word(1), header))
+        (word(WORDS - 1) == checksum(0, &[&bytes[..HEADER_BYTES - 8]])).then_some((word(1), header))
     }
 
     pub async fn write(&self, disk: &Disk, copy: usize) -> Result<()> {

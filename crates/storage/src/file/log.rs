@@ -52,7 +52,7 @@ fn tag(header: &Header) -> [u8; 8] {
 }
 
 fn seal(header: &Header, position: u64, record: &[u8]) -> [u8; 8] {
-    checksum(header.generation.rotate_left(32) ^ position, &record[LENGTH_AT..]).to_le_bytes()
+    checksum(header.generation.rotate_left(32) ^ position, &[&record[LENGTH_AT..]]).to_le_bytes()
 }
 
 /// The record to write at `position` in the log, or `None` if it does not fit.

@@ -129,15 +129,17 @@ impl DatabaseFile {
         self.write_slots(metadata::slots(shape, &metadata::segments(shape), groups)).await
     }
 
-    async fn write_slots(&self, slots: Vec<(Arc<Slot>, DataType)>) -> Result<()> {
+    pub async fn write_slots(&self, slots: Vec<(Arc<Slot>, DataType)>) -> Result<()> {
         let mut slots =
             slots.iter().filter_map(|(slot, data_type)| Some((slot, data_type, slot.unwritten()?)));
         loop {
             let (mut bytes, mut ends, mut joined) = (Encoder::default(), Vec::new(), Vec::new());
+            let mut tail = None;
             while bytes.len() < WRITE_BYTES
+                && tail.is_none()
                 && let Some((slot, data_type, pack)) = slots.next()
             {
-                pack::encode(&pack, &mut bytes);
+                tail = pack::encode(&pack, &mut bytes);
                 ends.push(bytes.len());
                 joined.push((slot, data_type));
             }
@@ -145,7 +147,7 @@ impl DatabaseFile {
                 return Ok(());
             }
             for ((slot, data_type), extent) in
-                joined.into_iter().zip(self.disk.store(bytes.finish(), &ends).await?)
+                joined.into_iter().zip(self.disk.store(bytes.finish(), &ends, tail).await?)
             {
                 slot.set_written(extent, data_type);
             }
@@ -162,7 +164,7 @@ impl DatabaseFile {
         let bytes = contents.encode(&mut extents);
         let len = bytes.len();
         let log = self.disk.reserve(self.min_log_bytes.max(len) as u64).await?;
-        let metadata = self.disk.store(bytes, &[len]).await?.remove(0);
+        let metadata = self.disk.store(bytes, &[len], None).await?.remove(0);
         let header = Header { generation, metadata: metadata.place, log: log.place };
         extents.extend([metadata, log]);
 

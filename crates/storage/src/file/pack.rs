@@ -14,8 +14,11 @@ use crate::pack::{Form, Symbols, Text};
 use crate::{Encoding, Pack, bits};
 
 const WIDTHS: [Width; 5] = [Width::I8, Width::I16, Width::I32, Width::I64, Width::I128];
+/// From this size on, a write of its own costs less than a copy.
+const MIN_UNCOPIED_BYTES: usize = 64 << 10;
 
-pub fn encode(pack: &Pack, output: &mut Encoder) {
+/// Gives the bytes that must follow the output, where they are too many to be worth copying.
+pub fn encode(pack: &Pack, output: &mut Encoder) -> Option<Buffer<u8>> {
     output.optional(pack.validity.as_deref(), Encoder::raw);
     match &pack.form {
         Form::Plain(array) => output.array(array),
@@ -42,9 +45,13 @@ pub fn encode(pack: &Pack, output: &mut Encoder) {
                 output.raw(lengths);
             }
             output.lengths(text.offsets().windows(2).map(|pair| pair[1] - pair[0]));
+            if text.heap().len() >= MIN_UNCOPIED_BYTES {
+                return Some(text.heap().clone());
+            }
             output.raw(text.heap());
         }
     }
+    None
 }
 
 /// A pack on its way from the file.

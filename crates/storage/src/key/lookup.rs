@@ -96,6 +96,7 @@ impl Probe {
 
     async fn index_of(&self, shape: &Shape, group: &Group, pool: &Pool) -> Result<Arc<KeyIndex>> {
         let cached = &group.data.indexes[self.key];
+        let _turn = if cached.pin().is_none() { Some(group.data.indexing.enter().await) } else { None };
         if let Some(index) = cached.pin() {
             return Ok(index);
         }

@@ -1,11 +1,13 @@
 //! Finding the distinct values among strings.
 
 use dunlin_vector::hash::hash_view;
-use dunlin_vector::{Array, Buffer, Strings, View};
+use dunlin_vector::{Array, Buffer, Strings, View, same_bytes};
 
 /// The table is at most this many times larger than what it holds, and half that at least.
 const MAX_SLACK: usize = 4;
 const MIN_SLOTS: usize = 16;
+/// Few enough strings to be still in the cache when they are compared.
+const HASHED_AHEAD: usize = 256;
 
 /// Numbers for strings that are kept elsewhere, found by hash.
 ///
@@ -72,9 +74,12 @@ pub fn distinct(array: &Array) -> (Array, Vec<u32>) {
     let (mut index, mut null_code) = (StringIndex::default(), None);
     let (mut firsts, mut first_views) = (Vec::new(), Vec::<View>::new());
     let mut codes = vec![0; views.len()];
-    // In a pass of their own, where neither their multiplies nor their cache misses wait for a probe.
-    let hashes: Vec<u64> = views.iter().map(|view| hash_view(view, buffers)).collect();
-    for (row, ((view, hash), code)) in views.iter().zip(hashes).zip(&mut codes).enumerate() {
+    let mut hashes = [0; HASHED_AHEAD];
+    for (row, (view, code)) in views.iter().zip(&mut codes).enumerate() {
+        if row % HASHED_AHEAD == 0 {
+            hash_all(&views[row..], buffers, &mut hashes);
+        }
+        let hash = hashes[row % HASHED_AHEAD];
         let is_valid = validity.is_none_or(|validity| validity[row]);
         let known = match is_valid {
             true => index.probe(hash, |code| are_equal(&first_views[code as usize], view, buffers)).ok(),
@@ -94,14 +99,16 @@ pub fn distinct(array: &Array) -> (Array, Vec<u32>) {
     (array.gather(&firsts), codes)
 }
 
+/// A pass of its own, where neither the multiplies nor the cache misses wait for a probe.
+fn hash_all(views: &[View], buffers: &[Buffer<u8>], hashes: &mut [u64]) {
+    views.iter().zip(hashes).for_each(|(view, hash)| *hash = hash_view(view, buffers));
+}
+
 /// Compares by words, because `memcmp` is a slow call in wasm.
 #[inline(always)]
 fn are_equal(left: &View, right: &View, buffers: &[Buffer<u8>]) -> bool {
     if left == right || left.is_inline() || left.len != right.len {
         return left == right;
     }
-    let (left, right) = (left.bytes(buffers), right.bytes(buffers));
-    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
-    left.last_chunk().map(word) == right.last_chunk().map(word)
-        && left.as_chunks().0.iter().zip(right.as_chunks().0).all(|(left, right)| word(left) == word(right))
+    same_bytes(left.bytes(buffers), right.bytes(buffers))
 }

@@ -8,7 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use dunlin_vector::{Array, Block, Buffer, Cached, Pool, Result, Strings, StringsBuilder, View, bail};
+use dunlin_vector::{
+    Array, Block, Buffer, Cached, Pool, Result, Strings, StringsBuilder, View, append_bytes, bail,
+};
 
 /// Compressing slows a load, so it starts only when this much memory, or a quarter of the limit, is in use.
 const COMPRESS_ABOVE_BYTES: u64 = 192 << 20;
@@ -69,15 +71,20 @@ impl Text {
     pub fn uncompressed(array: &Array, pool: &Pool) -> Result<Self> {
         let strings = array.strings();
         let value = |row: usize| if array.is_valid(row) { strings.get(row) } else { &[] };
-        let bytes: u64 = (0..strings.len()).map(|row| value(row).len() as u64).sum();
+        let length = |(row, view): (usize, &View)| if array.is_valid(row) { u64::from(view.len) } else { 0 };
+        let bytes: u64 = strings.views.iter().enumerate().map(length).sum();
         if bytes > i32::MAX as u64 {
             bail!(Limit, "{} neighbouring strings take {bytes} bytes, and the limit is 2 GB", strings.len());
         }
         let mut heap = Block::with_capacity(pool, bytes as usize)?;
         let mut offsets = Block::filled(pool, strings.len() + 1, 0)?;
+        let target = heap.reserve(bytes as usize)?;
         for (row, end) in offsets[1..].iter_mut().enumerate() {
-            heap.extend_from_slice(value(row))?;
-            *end = heap.len() as u32;
+            match value(row) {
+                short if short.len() < 8 => target.extend_from_slice(short),
+                long => append_bytes(target, long),
+            }
+            *end = target.len() as u32;
         }
         Ok(Self::new(offsets.freeze(), heap.freeze(), None, pool))
     }
@@ -86,7 +93,7 @@ impl Text {
         &self.offsets
     }
 
-    pub fn heap(&self) -> &[u8] {
+    pub fn heap(&self) -> &Buffer<u8> {
         &self.heap[0]
     }
 

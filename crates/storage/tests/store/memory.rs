@@ -57,6 +57,25 @@ fn a_load_that_does_not_fit_leaves_nothing_behind() {
 }
 
 #[test]
+fn a_backlog_puts_compaction_off_until_most_rows_are_dead_or_it_ends() {
+    let harness = Harness::in_memory(1024, Pool::unlimited());
+    harness.create("t", keyed_definition()).unwrap();
+    harness.commit_change("t", None, &keyed_rows(0..3072)).unwrap();
+    let dead_after = |doomed: &dyn Fn(&Row) -> bool| {
+        harness.commit_change("t", Some(doomed), &[]).unwrap();
+        harness.finish_background();
+        let source = harness.source(&harness.begin(), "t");
+        source.table().groups().iter().map(|group| group.dead_rows()).sum::<usize>()
+    };
+    let backlog = harness.store.backlog();
+    assert_eq!(dead_after(&|row| id_of(row) % 3 == 0), 1024);
+    assert_eq!(dead_after(&|row| id_of(row) % 3 == 1), 0);
+    assert_eq!(dead_after(&|row| id_of(row) % 12 == 2), 256);
+    drop(backlog);
+    assert_eq!(dead_after(&|_| false), 0);
+}
+
+#[test]
 fn ten_times_a_table_in_updates_leaves_it_compact() {
     const ROWS: i64 = 8192;
     let harness = Harness::in_memory(1024, Pool::unlimited());
