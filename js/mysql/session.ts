@@ -34,10 +34,17 @@ export class Session {
   /** Values come as texts wherever a number or a `Date` could lose something. Aborting `signal` ends it. */
   static async open(address: Address, signal: AbortSignal): Promise<Session> {
     signal.throwIfAborted();
+    const options = typeof address === 'string' ? { uri: address } : address;
+    // Such a password would end the URL's host early, and part of it would be looked up and shown as one.
+    if (/\/\/[^/?#]*([/#][^?]*|\?[^=]*)@/.test(options.uri ?? ''))
+      throw new DunlinError(
+        'BINDING',
+        'a /, ? or # in the password of a mysql:// URL must be percent-encoded',
+      );
     let connection: Connection;
     try {
       connection = mysql.createConnection({
-        ...(typeof address === 'string' ? { uri: address } : address),
+        ...options,
         charset: 'utf8mb4',
         timezone: 'Z',
         supportBigNumbers: true,

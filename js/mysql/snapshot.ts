@@ -2,7 +2,7 @@
 // position that those are the state at.
 
 import type { Readable } from 'node:stream';
-import type { BinlogOptions } from '../node.ts';
+import { type BinlogOptions, DunlinError } from '../node.ts';
 import { checkLogged, currentPosition } from './server.ts';
 import { quoteName, ServerError, type Session } from './session.ts';
 
@@ -87,6 +87,28 @@ async function withParents(session: Session, chosen: Table[]): Promise<Table[]> 
   return [...tables.values()];
 }
 
+/**
+ * The server lists only the tables that the user may read, and the log would bring the new rows of any other
+ * as if they were all. Whether a table exists or not, the server refuses a name that no grant covers.
+ */
+async function checkGrants(session: Session, { include = ['*.*'] }: Choice, visible: Table[]): Promise<void> {
+  for (const pattern of include) {
+    const [schema, name] = pattern.split('.');
+    const known = visible.filter((table) => table[0].toLowerCase() === schema.toLowerCase());
+    if (known.some((table) => table[1].toLowerCase() === name.toLowerCase())) continue;
+    const sql = `SELECT 1 FROM ${qualified([known[0]?.[0] ?? schema, name])} LIMIT 0`;
+    const isDenied = await session.rows(sql).then(
+      () => false,
+      (error: ServerError) => error.code === 'ACCESS',
+    );
+    if (isDenied)
+      throw new DunlinError(
+        'ACCESS',
+        `the user may not read every table that ${pattern} stands for: grant SELECT on them all, or set include to those that it may read`,
+      );
+  }
+}
+
 export async function* snapshot(session: Session, choice: Choice): AsyncGenerator<string> {
   // A mode such as ANSI_QUOTES or PAD_CHAR_TO_FULL_LENGTH would change the DDL or the values.
   await session.rows(`SET sql_mode = '', lock_wait_timeout = ${LOCK_SECONDS}, net_write_timeout = 3600,
@@ -98,6 +120,7 @@ export async function* snapshot(session: Session, choice: Choice): AsyncGenerato
   const all = await session.rows<Table>(
     "SELECT TABLE_SCHEMA, TABLE_NAME, ENGINE FROM information_schema.TABLES WHERE TABLE_TYPE = 'BASE TABLE'",
   );
+  await checkGrants(session, choice, all);
   const chosen = all.filter(([schema, name]) => isChosen(choice, [schema, name]));
   await checkLogged(session, [...new Set(chosen.map(([schema]) => schema))]);
   const schemas = await session.rows(
@@ -112,7 +135,8 @@ export async function* snapshot(session: Session, choice: Choice): AsyncGenerato
   }
   // Having read a table, the transaction keeps DDL off it.
   for (const table of chosen) await session.rows(`SELECT 1 FROM ${qualified(table)} LIMIT 0`);
-  yield `SET time_zone = '+00:00'; ${script}`;
+  const [[folding]] = await session.rows('SELECT @@lower_case_table_names');
+  yield `SET time_zone = '+00:00', lower_case_table_names = ${folding}; ${script}`;
   // Other engines have no snapshot, so they are read under the lock.
   for (const table of chosen) if (table[2] !== 'InnoDB') yield* rowsOf(session, table, choice);
   await session.rows('UNLOCK TABLES');

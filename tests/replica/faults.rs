@@ -224,6 +224,20 @@ fn a_change_of_values_beneath_a_generated_column_is_refused() {
 }
 
 #[test]
+fn a_text_that_outgrows_its_bytes_in_another_character_set_is_refused() {
+    let altered = |letters: usize| {
+        let script = format!(
+            "USE app; CREATE TABLE t (v TINYTEXT CHARSET latin1); INSERT INTO t VALUES ('{}');
+            ALTER TABLE t MODIFY v TINYTEXT CHARSET utf8mb4",
+            "é".repeat(letters)
+        );
+        apply_all(&NativeDatabase::open(1), vec![Input::Script(script)])
+    };
+    refused(altered(128), "may not hold");
+    altered(127).unwrap();
+}
+
+#[test]
 fn replicated_tables_refuse_local_writes_until_they_are_detached() {
     let (case, database) = (case!("xa"), NativeDatabase::open(1));
     database.script("CREATE SCHEMA app; CREATE TABLE app.t (mine INT)").unwrap();

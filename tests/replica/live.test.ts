@@ -144,6 +144,32 @@ test('names a setting that must change, and never the password', { timeout }, as
   }
 });
 
+test('refuses a URL whose password would be taken for its host', { timeout }, async (t) => {
+  const db = await open({ threads: 1 });
+  t.after(() => db.close());
+  for (const mark of '/?#') {
+    const cut = connection.replace(PASSWORD, `a@127.0.0.1:${server.port}${mark}b`);
+    await assert.rejects(follow(db, { connection: cut }), { code: 'BINDING', message: /percent-encoded/ });
+  }
+});
+
+test('refuses a choice of tables that the user cannot see in full', { timeout }, async (t) => {
+  const db = await open({ threads: 1 });
+  t.after(() => db.close());
+  await server.run(`CREATE DATABASE Open; CREATE TABLE Open.t (id INT); CREATE USER narrow;
+    GRANT RELOAD, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO narrow;
+    GRANT SELECT ON app.accounts TO narrow; GRANT SELECT ON Open.* TO narrow`);
+  const narrow = { ...server.address, user: 'narrow' };
+  for (const include of [undefined, ['app.*'], ['app.transfers'], ['o*.t']])
+    await assert.rejects(follow(db, { connection: narrow, include }), {
+      code: 'ACCESS',
+      message: /grant SELECT/,
+    });
+  const replica = await follow(db, { connection: narrow, include: ['APP.accounts', 'open.*', 'open.later'] });
+  await replica.stop();
+  assert.equal((await db.query('FROM app.accounts')).rowCount, 100);
+});
+
 test('stops at a change that the log does not tell', { timeout }, async (t) => {
   const db = await open({ threads: 2 });
   t.after(() => db.close());

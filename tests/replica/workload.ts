@@ -46,6 +46,10 @@ export const CHANGES = String.raw`
   CREATE TABLE days (day DATE PRIMARY KEY, n INT); INSERT INTO days VALUES (0, 1), ('2020-01-01', 2); CREATE TABLE copied AS SELECT * FROM days;
   UPDATE days SET n = n + 1;
   XA START 'x'; UPDATE copied SET n = 9; XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';
+  CREATE TABLE texts (j TEXT, l TINYTEXT CHARSET latin1); INSERT INTO texts VALUES ('[1.50, 1e2, -0, 12345678901234567890123]', REPEAT('é', 200));
+  ALTER TABLE texts CONVERT TO CHARACTER SET utf8mb4;
+  ALTER TABLE texts MODIFY j JSON, ADD b VARCHAR(4) CHARSET latin1 DEFAULT _binary'é', ADD u VARCHAR(4) CHARSET latin1 DEFAULT _utf8mb4 0xC3A9;
+  CREATE TABLE Upper (id INT); INSERT INTO Upper VALUES (1); DROP TABLE IF EXISTS upper, Accounts; DROP DATABASE IF EXISTS APP;
   CREATE TABLE large (id INT PRIMARY KEY, v LONGTEXT); SET binlog_transaction_compression = OFF;
   INSERT INTO large VALUES (1, REPEAT('x', 17000000)); SET binlog_row_image = MINIMAL; UPDATE large SET v = 'small'`;
 
@@ -55,5 +59,9 @@ export const UNFOLLOWABLE: [sql: string, cause: RegExp][] = [
   ['ALTER TABLE t ADD w INT AS (id + 1)', /column "w".*not in the log/],
   ['ALTER TABLE t ADD w DOUBLE DEFAULT (id * 2)', /column "w".*not in the log/],
   ['ALTER TABLE t MODIFY v TINYINT', /column "v".*"300"/],
+  [
+    "CREATE TABLE f (id INT) ENGINE = BLACKHOLE CONNECTION = 'mysql://u:secret@h/d/t'",
+    /CONNECTION …": .*BLACKHOLE$/,
+  ],
   ['SET binlog_format = STATEMENT; UPDATE t SET v = 1', /statement format/],
 ];

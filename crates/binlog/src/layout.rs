@@ -7,7 +7,7 @@ use dunlin_vector::{Result, Value, bail, error};
 use crate::cursor::bit;
 use crate::log::table_map::{MappedColumn, TableMap};
 use crate::log::{Purpose, Run};
-use crate::schema::{Column, Kind, Table, same_name};
+use crate::schema::{Catalog, Column, Kind, Table, same_name};
 use crate::value::{Charset, Extent, Wire};
 
 pub struct Layout {
@@ -52,7 +52,7 @@ impl Layout {
             return Ok(None);
         }
         let map = TableMap::read(map, run.server.is_mariadb).map_err(|error| error.within(&name))?;
-        let table = match table.map(|table| check(table, &map).map(|()| table.clone())) {
+        let table = match table.map(|table| check(table, &map, &run.catalog).map(|()| table.clone())) {
             Some(Ok(table)) => table,
             _ if run.purpose == Purpose::Listing => {
                 let mut table = map.definition(Purpose::Listing)?;
@@ -132,10 +132,8 @@ impl Layout {
     }
 }
 
-fn check(table: &Table, map: &TableMap) -> Result<()> {
-    // A server that folds names logs them in lower case.
-    let is_spelt = |known: &String, logged: &String| known == logged || known.to_lowercase() == *logged;
-    if !is_spelt(&table.name.schema, &map.name.schema) || !is_spelt(&table.name.table, &map.name.table) {
+fn check(table: &Table, map: &TableMap, catalog: &Catalog) -> Result<()> {
+    if !catalog.may_log_as(&table.name, &map.name) {
         bail!(Unsupported, "{} differs from it only in case", table.name);
     }
     if table.columns.len() != map.columns.len() {

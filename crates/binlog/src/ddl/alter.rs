@@ -9,7 +9,7 @@ use super::column::{Declared, settled};
 use super::definition::Constraint;
 use super::lexer::Parser;
 use super::redefine::{Redefinition, Source};
-use crate::schema::{Catalog, Column, Fallback, Index, Kind, Name, Table, same_name};
+use crate::schema::{Catalog, Column, Fallback, Form, Index, Kind, Name, Table, same_name};
 use crate::value::{Charset, Collation};
 
 /// The clauses that change nothing replicated, and reach to the next comma.
@@ -238,7 +238,16 @@ impl Alteration<'_> {
             let has_text = |column: &&mut Column| {
                 matches!(column.kind, Kind::Text { .. } | Kind::Enum(_) | Kind::Set(_))
             };
-            new.columns.iter_mut().filter(has_text).for_each(|column| column.collation = collation);
+            for column in new.columns.iter_mut().filter(has_text) {
+                // The server makes a TEXT large enough for as many characters as before.
+                if let Kind::Text { form: Form::Large, limit } = &mut column.kind
+                    && collation.charset.max_character_bytes()
+                        > column.collation.charset.max_character_bytes()
+                {
+                    *limit = (*limit * 4).min(u32::MAX.into());
+                }
+                column.collation = collation;
+            }
         }
         let mut redefinition = Redefinition { new, sources, name };
         redefinition.rename_key_columns(self.old);

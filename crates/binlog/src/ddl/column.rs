@@ -7,7 +7,7 @@ use super::definition::Constraint;
 use super::lexer::{Parser, Token};
 use crate::schema::{Column, Fallback, Form, Index, Kind, Literal, Name};
 use crate::value::temporal::{self, MICROS_PER_DAY};
-use crate::value::{Charset, Collation, decimal};
+use crate::value::{Charset, Collation, decimal, json_diff};
 
 const NOW: &str = "CURRENT_TIMESTAMP|NOW|LOCALTIMESTAMP|LOCALTIME";
 const SPATIAL: &str = "GEOMETRY|POINT|LINESTRING|POLYGON|MULTIPOINT|MULTILINESTRING|MULTIPOLYGON|GEOMETRYCOLLECTION|GEOMCOLLECTION";
@@ -54,6 +54,10 @@ pub fn settled(fallback: Fallback, column: &Column, context: &Context) -> Fallba
             || matches!(column.kind, Kind::Binary { .. }) && !text.is_ascii() && !context.is_utf8)
     {
         return Fallback::Unknown;
+    }
+    if let (Literal::Text(text), Kind::Json) = (literal, &column.kind) {
+        let document = json_diff::normalized(text, json_diff::Numbers::Parsed);
+        return document.map_or(Fallback::Unknown, |text| Fallback::Literal(Literal::Text(text)));
     }
     let Kind::Timestamp(digits) = column.kind else { return fallback };
     match literal.to_value(column, context.utc_offset) {

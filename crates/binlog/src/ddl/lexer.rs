@@ -324,9 +324,21 @@ impl<'a> Parser<'a> {
                 _ => return None,
             },
             Token::Word(word) if matches!(ahead.tokens.first(), Some(Token::Text(_) | Token::Bytes(_))) => {
-                let is_plain = self.sees("_binary|_utf8|_utf8mb3|_utf8mb4|N|DATE|TIME|TIMESTAMP");
-                let is_ascii = matches!(ahead.tokens.first(), Some(Token::Text(text)) if text.is_ascii());
-                ahead.literal().filter(|_| is_plain || word.starts_with('_') && is_ascii)?
+                let (is_binary, is_utf8) = (self.sees("_binary"), self.sees("_utf8|_utf8mb3|_utf8mb4|N"));
+                let is_introduced = is_utf8 || word.starts_with('_') || self.sees("DATE|TIME|TIMESTAMP");
+                match ahead.literal().filter(|_| is_introduced)? {
+                    Literal::Bytes(bytes) if is_utf8 => Literal::Text(String::from_utf8(bytes).ok()?),
+                    bytes @ Literal::Bytes(_) if is_binary => bytes,
+                    // One with lost bytes is refused where it is used, with a hint.
+                    Literal::Text(text)
+                        if text.is_ascii() || text.contains(char::REPLACEMENT_CHARACTER) && is_binary =>
+                    {
+                        Literal::Text(text)
+                    }
+                    Literal::Text(text) if is_binary && self.context.is_utf8 => Literal::Bytes(text.into()),
+                    text @ Literal::Text(_) if is_utf8 && self.context.is_utf8 => text,
+                    _ => return None,
+                }
             }
             _ => match self.clone().eat_any("NULL|TRUE|FALSE")? {
                 "NULL" => Literal::Null,

@@ -92,17 +92,19 @@ impl Script {
     /// Of a session's variables, only these change what a script means.
     fn set(&mut self, mut parser: Parser) -> Result<()> {
         while !parser.is_done() {
-            let variable = parser.eat_any("TIME_ZONE|SQL_MODE|GTID_PURGED|gtid_slave_pos");
+            let variable =
+                parser.eat_any("TIME_ZONE|SQL_MODE|LOWER_CASE_TABLE_NAMES|GTID_PURGED|gtid_slave_pos");
             let Some(variable) = variable.filter(|_| parser.eat_symbol('=')) else {
                 parser.skip();
                 continue;
             };
             let value = match parser.literal() {
-                Some(Literal::Text(text)) => text,
+                Some(Literal::Text(text) | Literal::Number(text)) => text,
                 _ => String::new(),
             };
             match variable {
                 "TIME_ZONE" => self.context.utc_offset = parse_offset(&value),
+                "LOWER_CASE_TABLE_NAMES" => self.catalog.keeps_case = value == "0",
                 "SQL_MODE" => {
                     let flag = |mode: &str| match &*mode.trim().to_ascii_uppercase() {
                         "ANSI" => Context::ANSI_QUOTES | Context::REAL_AS_FLOAT,

@@ -1,5 +1,7 @@
 //! Classing a statement, and following those about whole tables and schemas.
 
+use std::sync::Arc;
+
 use dunlin_vector::{Result, bail, error};
 
 use super::definition::Constraint;
@@ -41,10 +43,23 @@ pub fn list(sql: &str, context: &Context, catalog: &mut Catalog) -> String {
     if follow(sql, context, catalog).is_err() && parser.eat("ALTER TABLE|ALTER IGNORE TABLE") {
         parser.name().iter().for_each(|name| _ = catalog.remove(name));
     }
-    // These have passwords, or their hashes.
-    const SECRET: &str =
-        "CREATE USER|CREATE OR REPLACE USER|ALTER USER|GRANT|SET PASSWORD|CREATE SERVER|ALTER SERVER";
-    parser.eat_any(SECRET).unwrap_or(sql).to_owned()
+    without_secrets(sql, context)
+}
+
+/// The statement up to any password, hash of one, or connection string.
+fn without_secrets(sql: &str, context: &Context) -> String {
+    let tokens = Lexer::new(sql, context.sql_mode).statement(None);
+    let mut parser = Parser { tokens: &tokens, context };
+    while let Some(token) = parser.tokens.first() {
+        let has_value = matches!(parser.tokens.get(1), Some(Token::Symbol('=' | '(') | Token::Text(_)));
+        if let Token::Word(word) = token
+            && (parser.sees("IDENTIFIED|PASSWORD FOR") || has_value && parser.sees("PASSWORD|CONNECTION"))
+        {
+            return format!("{}{word} …", &sql[..word.as_ptr().addr() - sql.as_ptr().addr()]);
+        }
+        parser.next();
+    }
+    sql.to_owned()
 }
 
 fn quote(sql: &str) -> String {
@@ -82,8 +97,9 @@ impl Interpreter<'_> {
         if verb != "TRUNCATE" && parser.sees(OTHER_OBJECTS) {
             return Ok(());
         }
-        self.define(verb, parser)
-            .map_err(|error| error.within(format_args!("cannot follow \"{}\"", quote(sql))))
+        self.define(verb, parser).map_err(|error| {
+            error.within(format_args!("cannot follow \"{}\"", quote(&without_secrets(sql, parser.context))))
+        })
     }
 
     fn define(&mut self, verb: &str, mut parser: Parser) -> Result<()> {
@@ -106,7 +122,11 @@ impl Interpreter<'_> {
             (_, index) if index.ends_with("INDEX") => self.index(verb, index == "UNIQUE INDEX", parser)?,
             ("DROP", _) => loop {
                 let name = parser.name()?;
-                if !(self.is_frozen)(&name) {
+                // With IF EXISTS, a name is logged though no table has it in that spelling.
+                let is_meant = |known: Arc<Table>| {
+                    parser.context.server.is_none() || self.catalog.may_log_as(&known.name, &name)
+                };
+                if self.known(&name).is_some_and(is_meant) {
                     redefine::drop(&name, self.catalog, &mut self.actions);
                 }
                 if !parser.eat_symbol(',') {
@@ -135,7 +155,7 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn known(&self, name: &Name) -> Option<std::sync::Arc<Table>> {
+    fn known(&self, name: &Name) -> Option<Arc<Table>> {
         self.catalog.get(name).filter(|_| !(self.is_frozen)(name)).cloned()
     }
 
@@ -152,9 +172,9 @@ impl Interpreter<'_> {
         let key = name.to_ascii_lowercase();
         if verb == "DROP" || verb == "CREATE OR REPLACE" {
             let tables = self.catalog.tables().map(|table| table.name.clone());
-            for table in Vec::from_iter(
-                tables.filter(|it| it.schema.eq_ignore_ascii_case(&name) && !(self.is_frozen)(it)),
-            ) {
+            let is_meant =
+                |own: &str| own == name || !self.catalog.keeps_case && own.eq_ignore_ascii_case(&name);
+            for table in Vec::from_iter(tables.filter(|it| is_meant(&it.schema) && !(self.is_frozen)(it))) {
                 redefine::drop(&table, self.catalog, &mut self.actions);
             }
             self.catalog.schemas.remove(&key);
@@ -278,5 +298,27 @@ impl Interpreter<'_> {
 fn skip_waiting(parser: &mut Parser) {
     if parser.eat_any("NOWAIT|WAIT") == Some("WAIT") {
         parser.skip();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listed_statement_ends_before_its_secret() {
+        let shown = |sql| list(sql, &Context::default(), &mut Catalog::default());
+        for sql in [
+            "CREATE USER 'é' IDENTIFIED WITH 'plugin' AS 'secret'",
+            "SET STATEMENT max_statement_time = 1 FOR GRANT ALL ON *.* TO u IDENTIFIED BY 'secret'",
+            "SET PASSWORD FOR u = 'secret'",
+            "CREATE SERVER s FOREIGN DATA WRAPPER mysql OPTIONS (USER 'u', PASSWORD 'secret')",
+            "ALTER TABLE d.t CONNECTION = 'mysql://u:secret@h/d/t'",
+            "UPDATE mysql.user SET authentication_string = PASSWORD('secret')",
+        ] {
+            assert!(shown(sql).ends_with(" …") && !shown(sql).contains("secret"), "{sql}");
+        }
+        let harmless = "CREATE TABLE d.users (password TEXT, connection INT)";
+        assert_eq!(shown(harmless), harmless);
     }
 }

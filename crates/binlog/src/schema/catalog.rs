@@ -21,6 +21,9 @@ pub struct Catalog {
     pub(crate) schemas: BTreeMap<String, Collation>,
     /// The tables that a script has ever defined. The log may since have dropped or renamed them.
     pub(crate) scripted: Arc<BTreeSet<Name>>,
+    /// Whether the server is known to tell names apart by their case. Its log does not say.
+    #[serde(default)]
+    pub(crate) keeps_case: bool,
     #[serde(skip)]
     tables: BTreeMap<Name, Arc<Table>>,
     #[serde(skip)]
@@ -36,10 +39,11 @@ pub struct Link {
 
 impl Clone for Catalog {
     fn clone(&self) -> Self {
-        let Self { filter, schemas, scripted, tables, links: _ } = self;
+        let Self { filter, schemas, scripted, keeps_case, tables, links: _ } = self;
         Self {
             schemas: schemas.clone(),
             scripted: scripted.clone(),
+            keeps_case: *keeps_case,
             tables: tables.clone(),
             ..Self::new(filter.clone())
         }
@@ -61,6 +65,15 @@ impl Catalog {
 
     pub fn get(&self, name: &Name) -> Option<&Arc<Table>> {
         self.tables.get(name)
+    }
+
+    /// Whether the server may write `known` as `logged` in an event of its own making. One that folds names
+    /// writes them in lower case.
+    pub(crate) fn may_log_as(&self, known: &Name, logged: &Name) -> bool {
+        let is_spelt = |known: &String, logged: &String| {
+            known == logged || !self.keeps_case && known.to_lowercase() == *logged
+        };
+        is_spelt(&known.schema, &logged.schema) && is_spelt(&known.table, &logged.table)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {

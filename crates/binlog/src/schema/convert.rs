@@ -5,6 +5,7 @@ use dunlin_vector::{Array, Result, Value, bail, error};
 
 use super::{Column, Form, Kind, Literal};
 use crate::cursor::text;
+use crate::value::json_diff::{self, Numbers};
 use crate::value::temporal::{self, MICROS_PER_DAY};
 use crate::value::{Charset, decimal};
 
@@ -21,9 +22,10 @@ pub fn keeps_values(old: &Column, new: &Column) -> bool {
                 || bytes < to_bytes && (is_unsigned || !to_unsigned)
         }
         (&Kind::Text { form, limit }, &Kind::Text { form: to_form, limit: to_limit }) => {
-            let bytes_per_character = if to_form == Form::Large && form != Form::Large { 4 } else { 1 };
+            let keeps_bytes = form == Form::Large && (from == to || from.is_utf8());
+            let growth = if to_form == Form::Large && !keeps_bytes { 4 } else { 1 };
             holds_all
-                && limit * bytes_per_character <= to_limit
+                && (limit * growth).min(u32::MAX.into()) <= to_limit
                 && (to_form != Form::Fixed || form == Form::Fixed)
         }
         (Kind::Enum(labels), Kind::Enum(more)) | (Kind::Set(labels), Kind::Set(more)) => {
@@ -60,7 +62,11 @@ fn convert_value(value: Value, old: &Column, new: &Column) -> Result<Value> {
     let literal = as_literal(&value, old, new).ok_or_else(unsupported)?;
     if let (Literal::Text(text), &Kind::Text { form, limit }) = (&literal, &new.kind) {
         let holds = old.collation.charset == new.collation.charset || new.collation.charset.can_hold(text);
-        if !holds || form == Form::Large && text.len() as u64 > limit {
+        let most_bytes = match new.collation.charset {
+            charset if charset.is_utf8() => text.len() as u64,
+            charset => text.chars().count() as u64 * charset.max_character_bytes(),
+        };
+        if !holds || form == Form::Large && most_bytes > limit {
             bail!(Conversion, "it has a text that the new type may not hold");
         }
     }
@@ -127,6 +133,9 @@ fn as_literal(value: &Value, old: &Column, new: &Column) -> Option<Literal> {
             let is_own_bytes =
                 old.collation.charset != Charset::Unknown && old.collation.charset.is_verbatim(bytes);
             is_own_bytes.then(|| Literal::Bytes(bytes.to_vec()))
+        }
+        (Kind::Text { .. }, Value::String(bytes)) if new.kind == Kind::Json => {
+            json_diff::normalized(&text(bytes), Numbers::Parsed).map(Literal::Text)
         }
         (Kind::Text { .. }, Value::String(bytes)) if !matches!(new.kind, Kind::Bit(_)) => {
             Some(Literal::Text(text(bytes)))

@@ -129,7 +129,9 @@ impl Literal {
                 let mut text = Vec::new();
                 write_set(bits, labels, &mut text).ok().map(|()| Value::String(text.into()))
             }
-            Kind::Json => json_diff::normalized(text).map(|text| text.as_str().into()),
+            Kind::Json => {
+                json_diff::normalized(text, json_diff::Numbers::Kept).map(|text| text.as_str().into())
+            }
             Kind::Undescribed | Kind::Unsupported(_) => None,
         }
     }

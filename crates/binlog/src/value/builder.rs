@@ -70,12 +70,8 @@ impl Builder {
     /// Returns false for a date that the calendar does not have, which is left out and so becomes NULL.
     #[inline(always)]
     pub fn push(&mut self, Reading { wire, kind, charset }: Reading, bytes: &[u8]) -> Result<bool> {
-        let signed = || {
-            let spare = 64 - 8 * bytes.len();
-            (little(bytes) << spare) as i64 >> spare
-        };
         match (kind, wire) {
-            (Kind::Integer { is_unsigned: false, .. }, _) => self.integers.push(signed()),
+            (Kind::Integer { is_unsigned: false, .. }, _) => self.integers.push(signed(bytes)),
             (Kind::Integer { bytes: 8, .. }, _) => self.wide.push(little(bytes).into()),
             (Kind::Integer { .. }, _) => self.integers.push(little(bytes) as i64),
             (Kind::Text { .. } | Kind::Json, Wire::Char(_) | Wire::Varchar(_) | Wire::Blob(_))
@@ -92,7 +88,7 @@ impl Builder {
                 let instant = match wire {
                     Wire::DateTime(Some(_)) => temporal::datetime(bytes),
                     Wire::Timestamp(Some(_)) => temporal::timestamp(bytes),
-                    Wire::DateTime(None) => temporal::old_datetime(signed()),
+                    Wire::DateTime(None) => temporal::old_datetime(signed(bytes)),
                     Wire::Timestamp(None) => {
                         Some(little(bytes) as i64 * temporal::MICROS_PER_SECOND).filter(|&it| it != 0)
                     }
@@ -108,10 +104,6 @@ impl Builder {
     }
 
     fn push_rare(&mut self, Reading { wire, kind, charset }: Reading, bytes: &[u8]) -> Result<()> {
-        let signed = || {
-            let spare = 64 - 8 * bytes.len();
-            (little(bytes) << spare) as i64 >> spare
-        };
         match (kind, wire) {
             (&Kind::Decimal { precision: precision @ ..=38, scale }, _) => {
                 self.wide.push(decimal::wide(bytes, precision, scale)?)
@@ -121,7 +113,7 @@ impl Builder {
             }
             (Kind::Bit(_), _) => self.wide.push(big(bytes).into()),
             (Kind::Year, _) => self.integers.push(if bytes[0] == 0 { 0 } else { 1900 + i64::from(bytes[0]) }),
-            (Kind::Time(_), Wire::Time(None)) => self.integers.push(temporal::old_time(signed())),
+            (Kind::Time(_), Wire::Time(None)) => self.integers.push(temporal::old_time(signed(bytes))),
             (Kind::Time(_), _) => self.integers.push(temporal::time(bytes)),
             (Kind::Json, Wire::Json(_)) => self.push_text(|text| json::write(bytes, text))?,
             (Kind::Text { .. } | Kind::Json, _) => self.push_text(|text| charset.decode(bytes, text))?,
@@ -143,7 +135,9 @@ impl Builder {
             (Kind::Set(labels), _) => self.push_text(|text| write_set(little(bytes), labels, text))?,
             // As mysqlbinlog shows a number whose signedness it does not know.
             (Kind::Undescribed, _) => self.strings.push_with(|text| match wire {
-                Wire::Integer(_) if signed() < 0 => _ = write!(text, "{} ({})", signed(), little(bytes)),
+                Wire::Integer(_) if signed(bytes) < 0 => {
+                    _ = write!(text, "{} ({})", signed(bytes), little(bytes))
+                }
                 _ => _ = write!(text, "{}", little(bytes)),
             }),
             _ => bail!(Unsupported, "its type is not supported"),
@@ -178,6 +172,12 @@ impl Builder {
         });
         Some(Array::new(data, validity))
     }
+}
+
+#[inline(always)]
+fn signed(bytes: &[u8]) -> i64 {
+    let spare = 64 - 8 * bytes.len();
+    (little(bytes) << spare) as i64 >> spare
 }
 
 fn unknown_label() -> dunlin_vector::Error {

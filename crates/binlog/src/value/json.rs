@@ -145,7 +145,7 @@ pub fn write_json_string(text: &[u8], output: &mut Vec<u8>) {
 }
 
 /// The shortest digits, with an exponent only where the point would be over 15 places from them.
-fn double_text(value: f64) -> Option<String> {
+pub fn double_text(value: f64) -> Option<String> {
     let scientific = format!("{value:e}");
     let exponent: i32 = scientific.split_once('e')?.1.parse().ok()?;
     let plain = value.to_string();

@@ -109,9 +109,17 @@ fn edit(document: &str, legs: &[Leg], operation: u8, value: &str) -> Option<Stri
     Some(format!("[{}]", elements.join(", ")))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Numbers {
+    /// The server wrote them, and `1.50` may be a DECIMAL.
+    Kept,
+    /// The server reads them from a text, as 64-bit integers or else doubles.
+    Parsed,
+}
+
 /// Respells a document as the server would: its spacing, its escapes and the order of its keys.
-pub fn normalized(document: &str) -> Option<String> {
-    fn respell(value: &RawValue, depth: usize) -> Option<String> {
+pub fn normalized(document: &str, numbers: Numbers) -> Option<String> {
+    fn respell(value: &RawValue, numbers: Numbers, depth: usize) -> Option<String> {
         let (text, below) = (value.get(), depth.checked_sub(1)?);
         Some(match text.as_bytes()[0] {
             b'{' => {
@@ -119,19 +127,26 @@ pub fn normalized(document: &str) -> Option<String> {
                     Vec::from_iter(serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok()?);
                 members.sort_by_key(|member| member.0.len());
                 let member = |(key, value): &(String, &RawValue)| {
-                    Some(format!("{}: {}", serde_json::to_string(key).ok()?, respell(value, below)?))
+                    Some(format!("{}: {}", serde_json::to_string(key).ok()?, respell(value, numbers, below)?))
                 };
                 format!("{{{}}}", members.iter().map(member).collect::<Option<Vec<_>>>()?.join(", "))
             }
             b'[' => {
                 let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?.into_iter();
-                format!("[{}]", elements.map(|it| respell(it, below)).collect::<Option<Vec<_>>>()?.join(", "))
+                format!(
+                    "[{}]",
+                    elements.map(|it| respell(it, numbers, below)).collect::<Option<Vec<_>>>()?.join(", ")
+                )
             }
             b'"' if text.contains('\\') => {
                 serde_json::to_string(&serde_json::from_str::<String>(text).ok()?).ok()?
             }
+            b'-' | b'0'..=b'9' if numbers == Numbers::Parsed => match text.parse::<i128>() {
+                Ok(whole) if (i64::MIN.into()..=u64::MAX.into()).contains(&whole) => whole.to_string(),
+                _ => json::double_text(text.parse().ok()?)?,
+            },
             _ => text.to_owned(),
         })
     }
-    respell(serde_json::from_str(document).ok()?, MAX_DEPTH + 1)
+    respell(serde_json::from_str(document).ok()?, numbers, MAX_DEPTH + 1)
 }
