@@ -45,6 +45,9 @@ pub struct Estimate {
     pub null_fraction: f64,
 }
 
+/// A morsel whose reads are under way. It gives `None` past the end of the scan.
+pub type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
+
 /// One pass over some columns. Here and in [`Morsel`], a column is an index into those that were asked for.
 pub trait Scan: Send + Sync {
     /// `None` where only reading can tell, as in a compressed stream. Morsels are numbered in row order.
@@ -63,16 +66,13 @@ pub trait Scan: Send + Sync {
     /// nor vary. Calls come before the first `open`. The rows that are given are still tested.
     fn restrict(&self, _column: usize, _condition: &Expr) {}
 
-    /// Starts the morsel's reads at once, so that calling this early reads ahead. Gives `None` past the end.
+    /// Starts the morsel's reads at once, so that calling this early reads ahead.
     ///
     /// Calls come in ascending order, skipping pruned morsels; the futures are polled on any worker.
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
+    fn open(self: Arc<Self>, morsel: usize) -> Opening;
 
     /// In place of `open`: the morsel as several smaller ones, in order, where cutting it costs little.
-    fn open_in_parts(
-        self: Arc<Self>,
-        morsel: usize,
-    ) -> Vec<BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>> {
+    fn open_in_parts(self: Arc<Self>, morsel: usize) -> Vec<Opening> {
         vec![self.open(morsel)]
     }
 

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Estimate, Morsel, Scan, Source, Statistics, Summary, Window};
+use dunlin_expr::source::{Estimate, Morsel, Opening, Scan, Source, Statistics, Summary, Window};
 use dunlin_vector::{Array, BATCH_ROWS, Batch, Field, Integers, Result, Vector};
 
 use crate::compact::SCANS_BEFORE_COMPACTION;
@@ -17,8 +16,6 @@ const ROWS_SCANNED_PER_PROBE: usize = 32;
 
 /// What a group is cut into where workers would otherwise wait for one another.
 const GROUP_PARTS: usize = 4;
-
-type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 #[derive(Clone)]
 pub struct TableSource {

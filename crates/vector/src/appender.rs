@@ -165,11 +165,13 @@ impl IntegerAppender {
     }
 }
 
+type TextBuffers = Arc<[Buffer<u8>]>;
+
 struct StringAppender {
     views: Block<View>,
     buffers: Vec<Buffer<u8>>,
     /// By the address of a part's list of buffers, which is kept so that no other gets that address: where it starts.
-    first_buffers: HashMap<usize, (u32, Arc<[Buffer<u8>]>)>,
+    first_buffers: HashMap<usize, (u32, TextBuffers)>,
     copies_text: bool,
 }
 

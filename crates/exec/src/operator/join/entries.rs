@@ -12,6 +12,8 @@ pub const MAX_PARTITIONS: usize = 256;
 /// Encoding and partitioning a row cost about as much as passing it through this many simple operators.
 const SPLIT_COST: usize = 3;
 
+type Route = dyn Fn(&[u64]) -> Vec<u8> + Send + Sync;
+
 pub struct Entries {
     chunks: Vec<Chunk>,
     /// For each partition, the entries in those before it, and last of all the number of entries.
@@ -33,7 +35,7 @@ impl Entries {
         keys: Batch,
         codec: Codec,
         count: usize,
-        route: Box<dyn Fn(&[u64]) -> Vec<u8> + Send + Sync>,
+        route: Box<Route>,
         context: &Context,
     ) -> Result<Self> {
         let (len, chunk_rows, pool) = (keys.len, context.share_rows(keys.len), context.pool.clone());
