@@ -1,7 +1,7 @@
 //! Makes batches of the data that js/table.ts sends for `db.insert`.
 
 use dunlin_expr::cast::cast;
-use dunlin_formats::arrow::ipc;
+use dunlin_formats::arrow;
 use dunlin_planner::parse_type;
 use dunlin_vector::{Array, Batch, Buffer, Data, DataType, Field, Integers, Result, Strings, Vector, bail};
 use serde::Deserialize;
@@ -37,7 +37,7 @@ pub enum Column {
 impl Table {
     pub fn into_batches(self) -> Result<(Vec<Field>, Vec<Batch>)> {
         let columns = match self {
-            Self::Arrow(bytes, types) => return from_arrow(&bytes.values(), &types),
+            Self::Arrow(bytes, types) => return from_arrow(bytes.values(), &types),
             Self::Columns(columns) => columns,
         };
         let (mut fields, mut vectors) = (Vec::<Field>::new(), Vec::<Vector>::new());
@@ -61,8 +61,8 @@ impl Table {
 }
 
 /// Arrow has UUID, JSON and ENUM as texts, and HUGEINT as a decimal.
-fn from_arrow(stream: &[u8], types: &[String]) -> Result<(Vec<Field>, Vec<Batch>)> {
-    let (mut fields, mut batches) = ipc::decode(stream)?;
+fn from_arrow(stream: Vec<u8>, types: &[String]) -> Result<(Vec<Field>, Vec<Batch>)> {
+    let (mut fields, mut batches) = arrow::decode(stream)?;
     for (column, (Field { data_type, .. }, own)) in fields.iter_mut().zip(types).enumerate() {
         if data_type.to_string() != *own {
             let carried = std::mem::replace(data_type, parse_type(own)?);

@@ -1,15 +1,16 @@
-//! Puts one column of a record batch together from its buffers, and has Arrow check it.
+//! Puts one column of a record batch together from its buffers.
 //!
 //! Arrow's own reader wants a batch's whole body, and allocates what a compressed buffer claims outside the pool.
 
 use std::io::Read;
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow_data::ArrayData;
 use arrow_ipc::CompressionType;
 use arrow_schema::{DataType as Arrow, Field as ArrowField};
-use dunlin_vector::{Block, Buffer, Pool, Result, bail};
+use dunlin_vector::{Array, Block, Buffer, Integers, Pool, Result, Vector, bail};
 
+use super::import::{Nanos, Stored, unpack_bits};
 use super::messages::{BatchLayout, damaged};
 
 /// Charged for each value while it is converted, which for some types is by way of 128 bits.
@@ -39,16 +40,22 @@ pub fn children(data_type: &Arrow) -> Vec<&ArrowField> {
 impl Place {
     /// Moves past one array, but not its children, and gives the numbers of its buffers.
     fn step(&mut self, data_type: &Arrow, batch: &BatchLayout) -> Result<Range<usize>> {
-        let layout = arrow_data::layout(data_type);
-        let variadic = if layout.variadic { batch.variadic_counts.get(self.count).copied() } else { Some(0) };
         let start = self.buffer;
-        let end = variadic
-            .map(|more| start + usize::from(layout.can_contain_null_mask) + layout.buffers.len() + more);
+        let count = match data_type {
+            Arrow::Null => Some(0),
+            Arrow::Struct(_) | Arrow::FixedSizeList(..) => Some(1),
+            Arrow::Utf8 | Arrow::LargeUtf8 | Arrow::Binary | Arrow::LargeBinary => Some(3),
+            Arrow::Utf8View | Arrow::BinaryView => {
+                self.count += 1;
+                batch.variadic_counts.get(self.count - 1).map(|more| 2 + more)
+            }
+            _ => Some(2),
+        };
+        let end = count.map(|count| start + count);
         self.buffer = end
             .filter(|&end| end <= batch.buffers.len() && self.node < batch.nodes.len())
             .ok_or_else(|| damaged("a batch does not match the schema"))?;
         self.node += 1;
-        self.count += usize::from(layout.variadic);
         Ok(start..self.buffer)
     }
 
@@ -67,15 +74,31 @@ pub struct Assembler<'a> {
     pub place: Place,
     /// Those that [`Place::pass`] named.
     pub buffers: &'a mut dyn Iterator<Item = Buffer<u8>>,
-    /// The values of the dictionary that a field uses.
-    pub dictionary: &'a dyn Fn(&ArrowField) -> Result<ArrayData>,
+    /// The values of the dictionary that a field uses, and then a NULL.
+    pub dictionary: &'a dyn Fn(&ArrowField) -> Result<Arc<Array>>,
+    pub nanos: Nanos,
     pub charge: dunlin_vector::Reservation,
     pub pool: &'a Pool,
 }
 
 impl Assembler<'_> {
-    /// `data_type` may be that of the field's keys, in place of its own.
-    pub fn array(&mut self, field: &ArrowField, data_type: &Arrow) -> Result<ArrayData> {
+    /// `data_type` is the field's own, or that of its dictionary's values.
+    pub fn vector(&mut self, field: &ArrowField, data_type: &Arrow) -> Result<Vector> {
+        let Arrow::Dictionary(keys, _) = data_type else { return Ok(self.array(data_type)?.into()) };
+        let (codes, entries) = (self.array(keys)?, (self.dictionary)(field)?);
+        let (null, mut values) = (entries.len() as i64 - 1, codes.integers().values::<i64>().into_owned());
+        for (row, code) in values.iter_mut().enumerate() {
+            match codes.is_valid(row) {
+                true if (0..null).contains(code) => {}
+                true => return Err(damaged("a code is not in its dictionary")),
+                false => *code = null,
+            }
+        }
+        let codes = Integers::with_range(values, dunlin_vector::Range::new(0, null)).narrowed();
+        Ok(Vector::Dictionary { codes, entries })
+    }
+
+    fn array(&mut self, data_type: &Arrow) -> Result<Array> {
         let node = self.place.node;
         let count = self.place.step(data_type, self.batch)?.len();
         let (len, has_nulls) = self.batch.nodes[node];
@@ -84,25 +107,14 @@ impl Assembler<'_> {
         for stored in self.buffers.take(count) {
             let buffer = decompress(stored, self.batch.codec, self.pool)?;
             bytes = bytes.saturating_add(buffer.len());
-            buffers.push(arrow_buffer::Buffer::from(bytes::Bytes::from_owner(buffer)));
+            buffers.push(buffer);
         }
         self.charge.resize(self.charge.bytes().saturating_add(bytes))?;
         let validity = (!buffers.is_empty()).then(|| buffers.remove(0)).filter(|_| has_nulls);
-        if validity.as_ref().is_some_and(|bits| bits.len() < len.div_ceil(8)) {
-            return Err(damaged("a mask of NULLs is too short"));
-        }
-        let children = match data_type {
-            Arrow::Dictionary(..) => vec![(self.dictionary)(field)?],
-            _ => children(data_type)
-                .into_iter()
-                .map(|child| self.array(child, child.data_type()))
-                .collect::<Result<_>>()?,
-        };
-        if len == 0 {
-            return Ok(ArrayData::new_empty(data_type));
-        }
-        let array = ArrayData::builder(data_type.clone()).len(len).null_bit_buffer(validity).buffers(buffers);
-        array.child_data(children).align_buffers(true).build().map_err(damaged)
+        let validity = validity.map(|bits| unpack_bits(&bits, len)).transpose()?;
+        let child = |child: &ArrowField| Ok(self.vector(child, child.data_type())?.into_flat());
+        let children = children(data_type).into_iter().map(child).collect::<Result<_>>()?;
+        Stored { len, validity, buffers: &buffers, nanos: self.nanos }.import(data_type, children)
     }
 }
 

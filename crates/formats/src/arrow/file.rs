@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::make_array;
-use arrow_data::ArrayData;
 use arrow_schema::{DataType as Arrow, Field as ArrowField, Fields};
 use dunlin_expr::io::{BoxFuture, File};
 use dunlin_expr::source::{Morsel, Scan, Source, Window};
-use dunlin_vector::{Array, Buffer, DataType, Field, Integers, Pool, Reservation, Result, Vector, bail};
+use dunlin_vector::{Array, Batch, Buffer, Field, Pool, Reservation, Result, Vector, bail};
+use futures_util::FutureExt;
 
 use super::body::{Assembler, Place, children};
-use super::import::{Nanos, import_with};
+use super::import::Nanos;
 use super::messages::{self, BatchLayout, Contents, Message, damaged};
 use super::types::{import_fields, import_type};
 use crate::names::UniqueNames;
@@ -22,8 +21,6 @@ use crate::parquet::Reads;
 const MORSEL_ROWS: usize = 1 << 16;
 
 struct Dictionary {
-    /// For a dictionary within a list or struct. There is none after a delta.
-    values: Option<ArrayData>,
     /// The values, then a NULL.
     entries: Arc<Array>,
     _charge: Reservation,
@@ -34,6 +31,7 @@ type Dictionaries = Arc<BTreeMap<i64, Arc<Dictionary>>>;
 struct ArrowFile {
     file: File,
     pool: Pool,
+    nanos: Nanos,
     stored: Fields,
     fields: Vec<Field>,
     batches: Vec<(BatchLayout, Dictionaries)>,
@@ -42,18 +40,43 @@ struct ArrowFile {
     _charge: Reservation,
 }
 
-/// Reads the schema, the header of each batch, and the dictionaries.
 pub async fn open(file: File, pool: &Pool) -> Result<Arc<dyn Source>> {
-    let Contents { schema, messages, charge } = messages::read(&file, pool).await?;
-    let mut fields = import_fields(&schema.fields).map_err(|error| error.within(file.name()))?;
-    if fields.is_empty() {
-        bail!(Unsupported, "{}: the file has no columns", file.name());
+    let mut source = read_headers(file, pool, Nanos::Cut).await?;
+    if source.fields.is_empty() {
+        bail!(Unsupported, "{}: the file has no columns", source.name());
     }
     let mut names = UniqueNames::default();
-    fields.iter_mut().for_each(|field| field.name = names.next(&field.name));
+    source.fields.iter_mut().for_each(|field| field.name = names.next(&field.name));
+    Ok(Arc::new(source))
+}
+
+/// Reads a whole stream. The batches are as long as the writer made them, and are charged to no pool.
+pub fn decode(stream: impl Into<Buffer<u8>>) -> Result<(Vec<Field>, Vec<Batch>)> {
+    let stream = stream.into();
+    let (file, pool) = (File::in_memory("the Arrow data", stream.clone()), Pool::unlimited());
+    let source = read_headers(file, &pool, Nanos::Refused).now_or_never().expect("nothing is to wait for")?;
+    let mut batches = Vec::new();
+    for (index, (batch, _)) in source.batches.iter().enumerate() {
+        let (mut next, mut columns) = (Place::default(), Vec::new());
+        for (column, field) in source.stored.iter().enumerate() {
+            let (place, ranges) = (next, next.pass(field.data_type(), batch)?);
+            let buffers = ranges.iter().map(|it| (it.start, stream.slice(it.start as usize..it.end as usize)));
+            let (values, _) = (source.decode(index, column, Fetched { place, buffers: buffers.collect() }))
+                .map_err(|error| error.within(format_args!("column \"{}\"", field.name())))?;
+            columns.push(values.into_flat().into());
+        }
+        batches.push(Batch::new(columns, batch.rows));
+    }
+    Ok((source.fields, batches))
+}
+
+/// Reads the schema, the header of each batch, and the dictionaries.
+async fn read_headers(file: File, pool: &Pool, nanos: Nanos) -> Result<ArrowFile> {
+    let Contents { schema, messages, charge: _charge } = messages::read(&file, pool).await?;
+    let fields = import_fields(&schema.fields).map_err(|error| error.within(file.name()))?;
     let (stored, pool) = (schema.fields, pool.clone());
     let mut source =
-        ArrowFile { file, pool, stored, fields, batches: Vec::new(), morsels: Vec::new(), _charge: charge };
+        ArrowFile { file, pool, nanos, stored, fields, batches: Vec::new(), morsels: Vec::new(), _charge };
     let (mut dictionaries, mut room) = (Dictionaries::default(), 0_usize);
     for message in messages {
         match message {
@@ -78,17 +101,12 @@ pub async fn open(file: File, pool: &Pool) -> Result<Arc<dyn Source>> {
             }
         }
     }
-    Ok(Arc::new(source))
+    Ok(source)
 }
 
 #[expect(deprecated, reason = "a file names its dictionaries by nothing else")]
 fn dictionary_id(field: &ArrowField) -> Option<i64> {
     field.dict_id()
-}
-
-fn dictionary_of<'a>(field: &ArrowField, dictionaries: &'a Dictionaries) -> Result<&'a Dictionary> {
-    let dictionary = dictionary_id(field).and_then(|id| dictionaries.get(&id));
-    Ok(dictionary.ok_or_else(|| damaged("a dictionary is missing"))?)
 }
 
 impl ArrowFile {
@@ -98,15 +116,17 @@ impl ArrowFile {
         (batch, place): (&BatchLayout, Place),
         buffers: Vec<(u64, Buffer<u8>)>,
         dictionaries: &Dictionaries,
-    ) -> Result<(ArrayData, Reservation)> {
-        let dictionary = &|field: &ArrowField| match &dictionary_of(field, dictionaries)?.values {
-            Some(values) => Ok(values.clone()),
-            None => bail!(Unsupported, "a dictionary within a list or struct cannot be extended by a delta"),
+    ) -> Result<(Vector, Reservation)> {
+        // A writer may leave out the dictionary of a column that is all NULLs.
+        let dictionary = &|field: &ArrowField| match dictionary_id(field).and_then(|id| dictionaries.get(&id)) {
+            Some(dictionary) => Ok(dictionary.entries.clone()),
+            None => Ok(Arc::new(Array::nulls(&import_type(field.data_type())?, 1))),
         };
         let (buffers, charge) =
             (&mut buffers.into_iter().map(|(_, bytes)| bytes), Reservation::new(&self.pool));
-        let mut assembler = Assembler { batch, place, buffers, dictionary, charge, pool: &self.pool };
-        let array = assembler.array(field, data_type)?;
+        let (nanos, pool) = (self.nanos, &self.pool);
+let mut assembler = Assembler { batch, place, buffers, dictionary, nanos, charge, pool };
+        let array = assembler.vector(field, data_type)?;
         if array.len() != batch.rows {
             return Err(damaged("a column is not as long as its batch"));
         }
@@ -133,12 +153,11 @@ impl ArrowFile {
         let (values, charge) =
             self.assemble((field, stored_type), (batch, Place::default()), buffers, known)?;
         let data_type = import_type(stored_type)?;
-        let added = import_with(&make_array(values.clone()), &data_type, Nanos::Cut)?;
+        let added = values.into_flat();
         let earlier = known.get(&id).filter(|_| is_delta).map(|it| it.entries.slice(0..it.entries.len() - 1));
         let null = Array::nulls(&data_type, 1);
         let entries = Array::concat(&Vec::from_iter(earlier.iter().chain([&added, &null])), &self.pool)?;
         Ok(Dictionary {
-            values: earlier.is_none().then_some(values),
             entries: Arc::new(entries),
             _charge: charge,
         })
@@ -151,27 +170,7 @@ impl ArrowFile {
         Fetched { place, buffers }: Fetched,
     ) -> Result<(Vector, Reservation)> {
         let ((batch, dictionaries), field) = (&self.batches[batch], &*self.stored[column]);
-        let Arrow::Dictionary(keys, _) = field.data_type() else {
-            let (array, charge) =
-                self.assemble((field, field.data_type()), (batch, place), buffers, dictionaries)?;
-            return Ok((
-                import_with(&make_array(array), &self.fields[column].data_type, Nanos::Cut)?.into(),
-                charge,
-            ));
-        };
-        let (codes, charge) = self.assemble((field, keys), (batch, place), buffers, dictionaries)?;
-        let codes = import_with(&make_array(codes), &DataType::BigInt, Nanos::Cut)?;
-        let entries = dictionary_of(field, dictionaries)?.entries.clone();
-        let (null, mut values) = (entries.len() as i64 - 1, codes.integers().values::<i64>().into_owned());
-        for (row, code) in values.iter_mut().enumerate() {
-            match codes.is_valid(row) {
-                true if (0..null).contains(code) => {}
-                true => return Err(damaged("a code is not in its dictionary")),
-                false => *code = null,
-            }
-        }
-        let codes = Integers::with_range(values, dunlin_vector::Range::new(0, null)).narrowed();
-        Ok((Vector::Dictionary { codes, entries }, charge))
+        self.assemble((field, field.data_type()), (batch, place), buffers, dictionaries)
     }
 }
 

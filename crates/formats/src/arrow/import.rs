@@ -1,20 +1,21 @@
-//! Arrow arrays as our vectors, with the SQL types that DuckDB gives them.
+//! Checks the buffers of one Arrow array and copies them, as the SQL type that DuckDB gives it.
+//!
+//! Arrow's own arrays would do the checks, but bring every kernel for every type into the module with them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType};
-use arrow_array::{Array as ArrowArray, OffsetSizeTrait};
 use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
 use bytemuck::Pod;
 use dunlin_vector::{
-    Array, Buffer, Data, DataType, Integers, Interval, Lists, Result, Span, StringsBuilder, bail, error,
+    Array, Buffer, Data, Integers, Interval, Lists, Result, Span, StringsBuilder, bail, error,
 };
 
-/// Copies `array`, whose SQL type is `data_type` according to [`import_type`](super::import_type).
-pub fn import(array: &dyn ArrowArray, data_type: &DataType) -> Result<Array> {
-    import_with(array, data_type, Nanos::Refused)
-}
+use super::messages::damaged;
+use super::types::import_type;
+
+/// The longest text that a view holds in itself.
+const INLINE_BYTES: usize = 12;
 
 /// What becomes of nanoseconds, where the SQL type holds microseconds.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,116 +26,192 @@ pub enum Nanos {
     Cut,
 }
 
-pub fn import_with(array: &dyn ArrowArray, data_type: &DataType, nanos: Nanos) -> Result<Array> {
-    let import = |array: &dyn ArrowArray, data_type: &DataType| import_with(array, data_type, nanos);
-    let element =
-        |values: &dyn ArrowArray| import(values, &data_type.element().expect("a list or map")).map(Arc::new);
-    let data: Data = match array.data_type() {
-        Arrow::Null => return Ok(Array::nulls(data_type, array.len())),
-        Arrow::Boolean => Integers::from_booleans(&array.as_boolean().values().iter().collect()).into(),
-        Arrow::Float16 => floats(array, |bits| half::f16::from_bits(bits).to_f64()),
-        Arrow::Float32 => floats::<f32>(array, f64::from),
-        Arrow::Float64 => floats::<f64>(array, f64::from),
-        Arrow::Utf8 => strings(array.as_string::<i32>()),
-        Arrow::LargeUtf8 => strings(array.as_string::<i64>()),
-        Arrow::Utf8View => strings(array.as_string_view()),
-        Arrow::Binary => strings(array.as_binary::<i32>()),
-        Arrow::LargeBinary => strings(array.as_binary::<i64>()),
-        Arrow::BinaryView => strings(array.as_binary_view()),
-        Arrow::FixedSizeBinary(_) => strings(array.as_fixed_size_binary()),
-        Arrow::Interval(_) | Arrow::Duration(_) => Data::Interval(intervals(array, nanos)?),
-        Arrow::List(_) => lists(array.as_list::<i32>().offsets(), element(array.as_list::<i32>().values())?),
-        Arrow::LargeList(_) => {
-            lists(array.as_list::<i64>().offsets(), element(array.as_list::<i64>().values())?)
-        }
-        Arrow::Map(..) => lists(array.as_map().offsets(), element(array.as_map().entries())?),
-        Arrow::FixedSizeList(_, size) => {
-            let offsets = Vec::from_iter((0..=array.len() as i32).map(|row| row * size));
-            lists(&offsets, element(array.as_fixed_size_list().values())?)
-        }
-        Arrow::Struct(_) => {
-            let DataType::Struct(fields) = data_type else { unreachable!("a struct imports as one") };
-            let members = array.as_struct().columns().iter().zip(fields.iter());
-            Data::Struct(
-                members.map(|(member, field)| import(member, &field.data_type)).collect::<Result<_>>()?,
-            )
-        }
-        Arrow::Dictionary(..) => match array.as_any_dictionary() {
-            empty if empty.values().is_empty() => return Ok(Array::nulls(data_type, array.len())),
-            dictionary => {
-                let codes = Vec::from_iter(dictionary.normalized_keys().into_iter().map(|code| code as u32));
-                import(dictionary.values(), data_type)?.gather(&codes).data
+pub struct Stored<'a> {
+    pub len: usize,
+    pub validity: Option<Buffer<bool>>,
+    /// As many as the type has, after that of the NULLs.
+    pub buffers: &'a [Buffer<u8>],
+    pub nanos: Nanos,
+}
+
+pub fn unpack_bits(bits: &[u8], len: usize) -> Result<Buffer<bool>> {
+    let bits = bits.get(..len.div_ceil(8)).ok_or_else(too_short)?;
+    Ok((0..len).map(|row| bits[row / 8] >> (row % 8) & 1 == 1).collect())
+}
+
+fn too_short() -> dunlin_vector::Error {
+    damaged("an array is too short")
+}
+
+impl Stored<'_> {
+    /// For a dictionary, this is given the type of the keys.
+    pub fn import(self, arrow: &Arrow, children: Vec<Array>) -> Result<Array> {
+        let data: Data = match arrow {
+            Arrow::Null => return Ok(Array::nulls(&import_type(arrow)?, self.len)),
+            Arrow::Boolean => Integers::from_booleans(&unpack_bits(&self.buffers[0], self.len)?).into(),
+            Arrow::Float16 => Data::Float(self.slots(|bits| half::f16::from_bits(bits).to_f64())?.into()),
+            Arrow::Float32 => Data::Float(self.slots::<f32, _>(f64::from)?.into()),
+            Arrow::Float64 => Data::Float(self.slots::<f64, _>(f64::from)?.into()),
+            Arrow::Utf8 | Arrow::LargeUtf8 | Arrow::Binary | Arrow::LargeBinary => {
+                let (bytes, offsets) = (&*self.buffers[1], self.offsets(arrow, self.buffers[1].len())?);
+                self.strings(arrow, |row| bytes.get(offsets[row] as usize..offsets[row + 1] as usize))?
             }
-        },
-        _ => integers(array, data_type, nanos)?.into(),
-    };
-    Ok(Array::new(data, array.logical_nulls().map(|nulls| nulls.iter().collect())))
-}
-
-/// The slots of an array of fixed-width values, with zero under each NULL.
-fn slots<T: Pod, U>(array: &dyn ArrowArray, convert: impl Fn(T) -> U) -> Vec<U> {
-    let data = array.to_data();
-    let values = data.buffers()[0].chunks_exact(size_of::<T>()).skip(data.offset()).take(data.len());
-    if data.null_count() == 0 {
-        return values.map(bytemuck::pod_read_unaligned).map(convert).collect();
-    }
-    let slot =
-        |(row, bytes)| if data.is_valid(row) { bytemuck::pod_read_unaligned(bytes) } else { T::zeroed() };
-    values.enumerate().map(slot).map(convert).collect()
-}
-
-fn floats<T: Pod>(array: &dyn ArrowArray, convert: impl Fn(T) -> f64) -> Data {
-    Data::Float(slots(array, convert).into())
-}
-
-fn strings<B: AsRef<[u8]>>(values: impl IntoIterator<Item = Option<B>>) -> Data {
-    let mut builder = StringsBuilder::default();
-    values.into_iter().for_each(|value| builder.push(value.as_ref().map_or(&[], B::as_ref)));
-    builder.finish().into()
-}
-
-fn lists<O: OffsetSizeTrait>(offsets: &[O], elements: Arc<Array>) -> Data {
-    let span =
-        |pair: &[O]| Span { start: pair[0].as_usize() as u32, len: (pair[1] - pair[0]).as_usize() as u32 };
-    Data::List(Lists { spans: offsets.windows(2).map(span).collect(), elements })
-}
-
-fn integers(array: &dyn ArrowArray, data_type: &DataType, nanos: Nanos) -> Result<Integers> {
-    const MILLIS_PER_DAY: i128 = 86_400_000;
-    match array.data_type() {
-        Arrow::Int32 | Arrow::Date32 => return Ok(Integers::new(slots(array, |value: i32| value)).narrowed()),
-        Arrow::Int64
-        | Arrow::Timestamp(TimeUnit::Microsecond, _)
-        | Arrow::Timestamp(TimeUnit::Nanosecond, None) => {
-            return Ok(Integers::new(slots(array, |value: i64| value)).narrowed());
-        }
-        _ => {}
-    }
-    let mut values = match (array.data_type(), array.data_type().primitive_width()) {
-        (Arrow::UInt8, _) => slots::<u8, _>(array, i128::from),
-        (Arrow::UInt16, _) => slots::<u16, _>(array, i128::from),
-        (Arrow::UInt32, _) => slots::<u32, _>(array, i128::from),
-        (Arrow::UInt64, _) => slots::<u64, _>(array, i128::from),
-        (_, Some(1)) => slots::<i8, _>(array, i128::from),
-        (_, Some(2)) => slots::<i16, _>(array, i128::from),
-        (_, Some(4)) => slots::<i32, _>(array, i128::from),
-        (_, Some(8)) => slots::<i64, _>(array, i128::from),
-        _ => slots::<i128, _>(array, i128::from),
-    };
-    match array.data_type() {
-        Arrow::Date64 => values.iter_mut().for_each(|value| *value = value.div_euclid(MILLIS_PER_DAY)),
-        Arrow::Timestamp(unit, _) | Arrow::Time32(unit) | Arrow::Time64(unit) => {
-            for value in &mut values {
-                *value = micros(*value, *unit, nanos)?.into();
+            Arrow::Utf8View | Arrow::BinaryView => self.strings(arrow, |row| self.viewed(row))?,
+            &Arrow::FixedSizeBinary(size) => {
+                self.strings(arrow, |row| self.buffers[0].get(fixed_range(row, size)?))?
             }
+            Arrow::Interval(_) | Arrow::Duration(_) => Data::Interval(self.intervals(arrow)?),
+            Arrow::Struct(_) if children.iter().any(|member| member.len() < self.len) => {
+                return Err(too_short());
+            }
+            Arrow::Struct(_) => Data::Struct(children.iter().map(|it| it.slice(0..self.len)).collect()),
+            _ => match children.into_iter().next() {
+                Some(elements) => self.lists(arrow, elements)?,
+                None => self.integers(arrow)?.into(),
+            },
+        };
+        Ok(Array::new(data, self.validity))
+    }
+
+    /// The slots of an array of fixed-width values, with zero under each NULL.
+    fn slots<T: Pod, U>(&self, convert: impl Fn(T) -> U) -> Result<Vec<U>> {
+        let bytes = self.buffers[0].get(..self.len.saturating_mul(size_of::<T>())).ok_or_else(too_short)?;
+        let values = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned);
+        Ok(match &self.validity {
+            None => values.map(convert).collect(),
+            Some(validity) => {
+                let slot = |(value, &is_valid)| convert(if is_valid { value } else { T::zeroed() });
+                values.zip(validity.iter()).map(slot).collect()
+            }
+        })
+    }
+
+    /// Where each value starts and the last one ends: in order, and at most `end`.
+    fn offsets(&self, arrow: &Arrow, end: usize) -> Result<Vec<u32>> {
+        if self.len == 0 {
+            return Ok(Vec::new());
         }
-        _ => {}
+        let bounds = Stored { len: self.len + 1, validity: None, ..*self };
+        let offsets = match arrow {
+            Arrow::LargeUtf8 | Arrow::LargeBinary | Arrow::LargeList(_) => {
+                bounds.slots(|offset: u64| offset.try_into().unwrap_or(u32::MAX))?
+            }
+            _ => bounds.slots(|offset: u32| offset)?,
+        };
+        match offsets.is_sorted() && offsets[self.len] as usize <= end {
+            true => Ok(offsets),
+            false => Err(damaged("an offset is out of order or out of range")),
+        }
     }
-    let (min, max) = data_type.integer_bounds().expect("every other type is imported above");
-    if values.iter().any(|value| !(min..=max).contains(value)) {
-        bail!(Conversion, "a value is out of range for {data_type}");
+
+    /// A view is a length and then the bytes, or four of them, the number of a buffer and an offset there.
+    fn viewed(&self, row: usize) -> Option<&[u8]> {
+        let view = self.buffers[0].get(fixed_range(row, 16)?)?;
+        let [len, _, buffer, start] = bytemuck::pod_read_unaligned::<[u32; 4]>(view).map(|it| it as usize);
+        match len <= INLINE_BYTES {
+            true => Some(&view[4..4 + len]),
+            false => self.buffers[1..].get(buffer)?.get(start..)?.get(..len),
+        }
     }
-    Ok(Integers::new(values).narrowed())
+
+    fn strings<'a>(&self, arrow: &Arrow, value: impl Fn(usize) -> Option<&'a [u8]>) -> Result<Data> {
+        let is_text = matches!(arrow, Arrow::Utf8 | Arrow::LargeUtf8 | Arrow::Utf8View);
+        let mut builder = StringsBuilder::default();
+        for row in 0..self.len {
+            let bytes = match &self.validity {
+                Some(validity) if !validity[row] => &[],
+                _ => value(row).ok_or_else(too_short)?,
+            };
+            if is_text && !bytes.is_ascii() && simdutf8::basic::from_utf8(bytes).is_err() {
+                return Err(damaged("a text is not UTF-8"));
+            }
+            builder.push(bytes);
+        }
+        Ok(builder.finish().into())
+    }
+
+    fn lists(&self, arrow: &Arrow, elements: Array) -> Result<Data> {
+        let offsets = match *arrow {
+            Arrow::FixedSizeList(_, size) => {
+                fixed_range(self.len, size).filter(|it| it.start <= elements.len()).ok_or_else(too_short)?;
+                (0..=self.len as u32).map(|row| row * size as u32).collect()
+            }
+            _ => self.offsets(arrow, elements.len())?,
+        };
+        if let (Arrow::Map(..), Data::Struct(members)) = (arrow, &elements.data)
+            && elements.null_count() + members[0].null_count() > 0
+        {
+            return Err(damaged("a map has a NULL key"));
+        }
+        let spans = offsets.windows(2).map(|pair| Span { start: pair[0], len: pair[1] - pair[0] }).collect();
+        Ok(Data::List(Lists { spans, elements: Arc::new(elements) }))
+    }
+
+    fn integers(&self, arrow: &Arrow) -> Result<Integers> {
+        const MILLIS_PER_DAY: i128 = 86_400_000;
+        match arrow {
+            Arrow::Int32 | Arrow::Date32 => return Ok(Integers::new(self.slots(|value: i32| value)?).narrowed()),
+            Arrow::Int64
+            | Arrow::Timestamp(TimeUnit::Microsecond, _)
+            | Arrow::Timestamp(TimeUnit::Nanosecond, None) => {
+                return Ok(Integers::new(self.slots(|value: i64| value)?).narrowed());
+            }
+            _ => {}
+        }
+        let mut values = match (arrow, arrow.primitive_width()) {
+            (Arrow::UInt8, _) => self.slots::<u8, _>(i128::from),
+            (Arrow::UInt16, _) => self.slots::<u16, _>(i128::from),
+            (Arrow::UInt32, _) => self.slots::<u32, _>(i128::from),
+            (Arrow::UInt64, _) => self.slots::<u64, _>(i128::from),
+            (_, Some(1)) => self.slots::<i8, _>(i128::from),
+            (_, Some(2)) => self.slots::<i16, _>(i128::from),
+            (_, Some(4)) => self.slots::<i32, _>(i128::from),
+            (_, Some(8)) => self.slots::<i64, _>(i128::from),
+            _ => self.slots::<i128, _>(i128::from),
+        }?;
+        match arrow {
+            Arrow::Date64 => values.iter_mut().for_each(|value| *value = value.div_euclid(MILLIS_PER_DAY)),
+            Arrow::Timestamp(unit, _) | Arrow::Time32(unit) | Arrow::Time64(unit) => {
+                for value in &mut values {
+                    *value = micros(*value, *unit, self.nanos)?.into();
+                }
+            }
+            _ => {}
+        }
+        let data_type = import_type(arrow)?;
+        let (min, max) = data_type.integer_bounds().expect("every other type is imported above");
+        if values.iter().any(|value| !(min..=max).contains(value)) {
+            bail!(Conversion, "a value is out of range for {data_type}");
+        }
+        Ok(Integers::new(values).narrowed())
+    }
+
+    fn intervals(&self, arrow: &Arrow) -> Result<Buffer<Interval>> {
+        let (parts, unit) = match arrow {
+            Arrow::Duration(unit) => (self.slots(|time: i64| (0, 0, time))?, *unit),
+            Arrow::Interval(IntervalUnit::YearMonth) => {
+                (self.slots(|months: i32| (months, 0, 0))?, TimeUnit::Second)
+            }
+            Arrow::Interval(IntervalUnit::DayTime) => {
+                (self.slots(|[days, time]: [i32; 2]| (0, days, time.into()))?, TimeUnit::Millisecond)
+            }
+            _ => {
+                let parts = |[date, time]: [i64; 2]| (date as i32, (date >> 32) as i32, time);
+                (self.slots(parts)?, TimeUnit::Nanosecond)
+            }
+        };
+        let interval = |(months, days, time): (i32, i32, i64)| {
+            Ok(Interval { months, days, micros: micros(time.into(), unit, self.nanos)? })
+        };
+        parts.into_iter().map(interval).collect()
+    }
+}
+
+/// The place of one among values that all have the same size.
+fn fixed_range(row: usize, size: i32) -> Option<Range<usize>> {
+    let size = usize::try_from(size).ok()?;
+    let start = row.checked_mul(size)?;
+    Some(start..start.checked_add(size)?)
 }
 
 fn micros(value: i128, unit: TimeUnit, nanos: Nanos) -> Result<i64> {
@@ -148,32 +225,4 @@ fn micros(value: i128, unit: TimeUnit, nanos: Nanos) -> Result<i64> {
         }
     };
     micros.try_into().map_err(|_| error!(Conversion, "a time of {micros} microseconds is out of range"))
-}
-
-fn intervals(array: &dyn ArrowArray, nanos: Nanos) -> Result<Buffer<Interval>> {
-    let interval = |row: usize| {
-        let (months, days, time, unit) = match array.data_type() {
-            _ if array.is_null(row) => return Ok(Interval::default()),
-            Arrow::Interval(IntervalUnit::YearMonth) => {
-                (array.as_primitive::<IntervalYearMonthType>().value(row), 0, 0, TimeUnit::Second)
-            }
-            Arrow::Interval(IntervalUnit::DayTime) => {
-                let value = array.as_primitive::<IntervalDayTimeType>().value(row);
-                (0, value.days, value.milliseconds.into(), TimeUnit::Millisecond)
-            }
-            _ => {
-                let value = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-                (value.months, value.days, value.nanoseconds.into(), TimeUnit::Nanosecond)
-            }
-        };
-        Ok(Interval { months, days, micros: micros(time, unit, nanos)? })
-    };
-    match array.data_type() {
-        Arrow::Duration(unit) => {
-            let duration =
-                |time: i64| Ok(Interval { months: 0, days: 0, micros: micros(time.into(), *unit, nanos)? });
-            slots(array, duration).into_iter().collect()
-        }
-        _ => (0..array.len()).map(interval).collect(),
-    }
 }

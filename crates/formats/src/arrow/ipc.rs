@@ -1,18 +1,16 @@
 //! The Arrow IPC stream format: a schema message, a message per batch, and [`END_OF_STREAM`].
 
 use arrow_ipc::convert::IpcSchemaEncoder;
-use arrow_ipc::reader::StreamDecoder;
 use arrow_ipc::{
     Block, Footer, FooterArgs, Message, MessageArgs, MessageHeader, MetadataVersion, RecordBatch,
     RecordBatchArgs,
 };
-use arrow_schema::{ArrowError, Schema};
-use dunlin_vector::{Batch, Field, Result, Vector, error};
+use arrow_schema::Schema;
+use dunlin_vector::{Batch, Field, Result};
 use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
 
-use super::import;
 use super::layout::Body;
-use super::types::{export_fields, import_fields};
+use super::types::export_fields;
 
 const CONTINUATION: [u8; 4] = [0xff; 4];
 pub const FILE_MAGIC: &[u8; 6] = b"ARROW1";
@@ -101,28 +99,4 @@ impl Encoder {
         output.extend_from_slice(&self.body.bytes);
         self.metadata.reset();
     }
-}
-
-/// Reads a whole stream. The batches are as long as the writer made them, and are charged to no pool.
-pub fn decode(stream: &[u8]) -> Result<(Vec<Field>, Vec<Batch>)> {
-    let invalid = |cause: ArrowError| error!(Format, "not a valid Arrow IPC stream: {cause}");
-    let (mut decoder, mut rest) = (StreamDecoder::new(), arrow_buffer::Buffer::from(stream));
-    let mut decoded = Vec::new();
-    while let Some(batch) = decoder.decode(&mut rest).map_err(invalid)? {
-        decoded.push(batch);
-    }
-    decoder.finish().map_err(invalid)?;
-    let schema =
-        decoder.schema().ok_or_else(|| error!(Format, "not a valid Arrow IPC stream: it has no schema"))?;
-    let fields = import_fields(schema.fields())?;
-    let batches = decoded.into_iter().map(|batch| {
-        let columns = batch.columns().iter().zip(&fields).map(|(column, Field { name, data_type })| {
-            import(column, data_type)
-                .map(Vector::Flat)
-                .map_err(|error| error.within(format_args!("column \"{name}\"")))
-        });
-        Ok(Batch::new(columns.collect::<Result<_>>()?, batch.num_rows()))
-    });
-    let batches = batches.collect::<Result<_>>()?;
-    Ok((fields, batches))
 }

@@ -8,6 +8,4 @@ mod layout;
 mod messages;
 mod types;
 
-pub use file::open;
-pub use import::import;
-pub use types::import_type;
+pub use file::{decode, open};
