@@ -1,6 +1,5 @@
 // Writes a file in Node so that it appears whole or not at all: under another name beside it, then renamed.
 
-import { randomUUID } from 'node:crypto';
 import { accessSync, constants, rmSync, statSync } from 'node:fs';
 import { type FileHandle, open, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -25,7 +24,7 @@ export function replaceFile(path: string): Target {
   accessSync(old ? path : dirname(path), constants.W_OK);
 
   // The dot hides it from globs, such as one in the very query that is being written.
-  const draft = join(dirname(path), `.dunlin-${randomUUID()}.tmp`);
+  const draft = join(dirname(path), `.dunlin-${crypto.randomUUID()}.tmp`);
   let file: FileHandle | undefined;
   const discard = async () => {
     await file?.close().catch(() => {});

@@ -16,7 +16,7 @@ mod read;
 mod status;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunlin_binlog::{Catalog, Filter, Position};
 pub use dunlin_binlog::{Gtid, Mode, Until};
@@ -77,7 +77,7 @@ pub(crate) struct Feed {
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.replica.feeds.lock().unwrap().remove(&self.id);
+        self.replica.feeds.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.id);
     }
 }
 
@@ -92,7 +92,7 @@ struct Claim(Arc<Replica>);
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.0.activity.lock().unwrap().is_running = false;
+        self.0.activity.lock().unwrap_or_else(PoisonError::into_inner).is_running = false;
     }
 }
 

@@ -14,7 +14,7 @@ mod system;
 mod upsert;
 mod write;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunlin_exec::Execution;
 use dunlin_planner::statement::Query;
@@ -123,7 +123,7 @@ impl Place {
 impl Drop for Place {
     fn drop(&mut self) {
         if self.has_started && !self.tables.transactions_span_calls {
-            drop(self.tables.transaction.lock().unwrap().take());
+            drop(self.tables.transaction.lock().unwrap_or_else(PoisonError::into_inner).take());
         }
     }
 }
@@ -197,7 +197,7 @@ impl Scope<'_> {
 impl Drop for Scope<'_> {
     fn drop(&mut self) {
         if self.is_explicit {
-            *self.tables.transaction.lock().unwrap() = self.transaction.take();
+            *self.tables.transaction.lock().unwrap_or_else(PoisonError::into_inner) = self.transaction.take();
         }
     }
 }

@@ -99,6 +99,8 @@ impl WasmAllocator {
 // SAFETY: `ThreadCache` keeps the contract. A cache is reached only by its own thread, and none of its
 // methods allocates, so the `&mut` is unique.
 unsafe impl GlobalAlloc for WasmAllocator {
+    // A copy at each of some 25,000 calls would take more room than it saves time.
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: see above. The first branch keeps a thread that has no storage yet away from `CACHE`.
         unsafe {
@@ -109,6 +111,7 @@ unsafe impl GlobalAlloc for WasmAllocator {
         }
     }
 
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: see above.
         CACHE.with(|cache| unsafe { (*cache.get()).free(&HEAP, block, layout) })

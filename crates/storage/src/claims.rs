@@ -1,6 +1,6 @@
 //! The rows that open transactions have deleted or updated. The second writer of a row fails at once.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunlin_vector::{Block, Pool, Reservation, Result};
 use hashbrown::HashMap;
@@ -50,7 +50,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let mut claims = self.shape.claims.0.lock().unwrap();
+        let mut claims = self.shape.claims.0.lock().unwrap_or_else(PoisonError::into_inner);
         for word in self.words.iter() {
             claims
                 .entry(word.first)

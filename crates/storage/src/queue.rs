@@ -1,7 +1,7 @@
 //! Taking turns without blocking a thread, strictly in the order of arrival.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Poll, Waker};
 
 #[derive(Clone, Default)]
@@ -44,7 +44,7 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let mut waiting = self.queue.0.lock().unwrap();
+        let mut waiting = self.queue.0.lock().unwrap_or_else(PoisonError::into_inner);
         let own = waiting.remove(&self.ticket);
         let next = waiting.values_mut().next().and_then(Option::take);
         // A waker may run or drop a task that holds another turn.

@@ -2,7 +2,7 @@
 //! The host removes the file whenever no extent is left.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunlin_expr::io::{BoxFuture, Host, Operation, Reply, TemporaryOperation};
 use dunlin_storage::Space;
@@ -97,7 +97,7 @@ impl Extent {
 impl Drop for Extent {
     fn drop(&mut self) {
         // Requested under the lock, so that it comes before the write of any later extent.
-        let mut state = self.file.state.lock().unwrap();
+        let mut state = self.file.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.space.free(self.place.clone());
         if state.space.end() == 0 {
             state.removal = Some(self.file.request(TemporaryOperation::Remove));

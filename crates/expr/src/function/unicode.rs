@@ -1,14 +1,13 @@
 //! Text as readers see it: accents, graphemes and bars.
 
 use dunlin_vector::bail;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Type::{BigInt, Double, Integer, Varchar};
 use super::entry::Parameters;
 use super::{Call, Overload, Scalar, call};
 use crate::kernel::strings::is_ascii;
+use crate::text::normal_form::{composed, without_marks};
 
 const TEXT: Parameters = &[("text", Varchar)];
 const TEXT_AND_COUNT: Parameters = &[("text", Varchar), ("count", BigInt)];
@@ -19,14 +18,14 @@ pub const FUNCTIONS: &[Scalar] = &[
         aliases: &[],
         summary: "Drops accents and other combining marks.",
         example: ("strip_accents('Mühleisen')", "Muhleisen"),
-        overloads: &[Overload::new(TEXT, Varchar, |call| normalize(call, |character| !is_combining_mark(*character)))],
+        overloads: &[Overload::new(TEXT, Varchar, |call| normalize(call, without_marks))],
     },
     Scalar {
         name: "nfc_normalize",
         aliases: &[],
         summary: "Unicode's normal form C, in which letters and their accents are joined.",
         example: ("length(nfc_normalize('e' || chr(769)))", "1"),
-        overloads: &[Overload::new(TEXT, Varchar, |call| normalize(call, |_| true))],
+        overloads: &[Overload::new(TEXT, Varchar, |call| normalize(call, composed))],
     },
     Scalar {
         name: "length_grapheme",
@@ -132,13 +131,25 @@ pub const FUNCTIONS: &[Scalar] = &[
     },
 ];
 
-fn normalize(call: &Call, is_kept: fn(&char) -> bool) -> dunlin_vector::Array {
-    call.write(|text: &str, out| match is_ascii(text.as_bytes()) {
-        true => out.extend_from_slice(text.as_bytes()),
-        false => {
-            text.nfd().filter(is_kept).nfc().for_each(|it| out.extend(it.encode_utf8(&mut [0; 4]).as_bytes()))
+fn normalize(call: &Call, form: fn(&str) -> String) -> dunlin_vector::Array {
+    call.write(|mut text: &str, out| {
+        if is_ascii(text.as_bytes()) {
+            return out.extend_from_slice(text.as_bytes());
+        }
+        while !text.is_empty() {
+            let piece;
+            (piece, text) = text.split_at(piece_length(text));
+            out.extend_from_slice(form(piece).as_bytes());
         }
     })
+}
+
+/// JavaScript's strings are limited in length. Nothing joins across a cut that comes before ASCII.
+fn piece_length(text: &str) -> usize {
+    const USUAL_BYTES: usize = 1 << 20;
+    const MOST_BYTES: usize = 1 << 27;
+    let end = text.floor_char_boundary(MOST_BYTES);
+    (USUAL_BYTES..end).find(|&at| text.as_bytes()[at].is_ascii()).unwrap_or(end)
 }
 
 fn grapheme_count(text: &str) -> i64 {

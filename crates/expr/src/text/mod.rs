@@ -7,6 +7,7 @@ mod binary;
 mod format;
 mod interval;
 mod nested;
+pub(crate) mod normal_form;
 mod number;
 mod temporal;
 

@@ -60,7 +60,8 @@ pub fn decode(stream: impl Into<Buffer<u8>>) -> Result<(Vec<Field>, Vec<Batch>)>
         let (mut next, mut columns) = (Place::default(), Vec::new());
         for (column, field) in source.stored.iter().enumerate() {
             let (place, ranges) = (next, next.pass(field.data_type(), batch)?);
-            let buffers = ranges.iter().map(|it| (it.start, stream.slice(it.start as usize..it.end as usize)));
+            let buffers =
+                ranges.iter().map(|it| (it.start, stream.slice(it.start as usize..it.end as usize)));
             let (values, _) = (source.decode(index, column, Fetched { place, buffers: buffers.collect() }))
                 .map_err(|error| error.within(format_args!("column \"{}\"", field.name())))?;
             columns.push(values.into_flat().into());
@@ -118,14 +119,15 @@ impl ArrowFile {
         dictionaries: &Dictionaries,
     ) -> Result<(Vector, Reservation)> {
         // A writer may leave out the dictionary of a column that is all NULLs.
-        let dictionary = &|field: &ArrowField| match dictionary_id(field).and_then(|id| dictionaries.get(&id)) {
+        let dictionary = &|field: &ArrowField| match dictionary_id(field).and_then(|id| dictionaries.get(&id))
+        {
             Some(dictionary) => Ok(dictionary.entries.clone()),
             None => Ok(Arc::new(Array::nulls(&import_type(field.data_type())?, 1))),
         };
         let (buffers, charge) =
             (&mut buffers.into_iter().map(|(_, bytes)| bytes), Reservation::new(&self.pool));
         let (nanos, pool) = (self.nanos, &self.pool);
-let mut assembler = Assembler { batch, place, buffers, dictionary, nanos, charge, pool };
+        let mut assembler = Assembler { batch, place, buffers, dictionary, nanos, charge, pool };
         let array = assembler.vector(field, data_type)?;
         if array.len() != batch.rows {
             return Err(damaged("a column is not as long as its batch"));
@@ -157,10 +159,7 @@ let mut assembler = Assembler { batch, place, buffers, dictionary, nanos, charge
         let earlier = known.get(&id).filter(|_| is_delta).map(|it| it.entries.slice(0..it.entries.len() - 1));
         let null = Array::nulls(&data_type, 1);
         let entries = Array::concat(&Vec::from_iter(earlier.iter().chain([&added, &null])), &self.pool)?;
-        Ok(Dictionary {
-            entries: Arc::new(entries),
-            _charge: charge,
-        })
+        Ok(Dictionary { entries: Arc::new(entries), _charge: charge })
     }
 
     fn decode(

@@ -150,7 +150,9 @@ impl Stored<'_> {
     fn integers(&self, arrow: &Arrow) -> Result<Integers> {
         const MILLIS_PER_DAY: i128 = 86_400_000;
         match arrow {
-            Arrow::Int32 | Arrow::Date32 => return Ok(Integers::new(self.slots(|value: i32| value)?).narrowed()),
+            Arrow::Int32 | Arrow::Date32 => {
+                return Ok(Integers::new(self.slots(|value: i32| value)?).narrowed());
+            }
             Arrow::Int64
             | Arrow::Timestamp(TimeUnit::Microsecond, _)
             | Arrow::Timestamp(TimeUnit::Nanosecond, None) => {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrow_array::builder::{FixedSizeListBuilder, Int16Builder, ListBuilder, StringDictionaryBuilder};
 use arrow_array::types::{Int8Type, IntervalDayTime};
 use arrow_array::{
-    ArrayRef, Date64Array, DictionaryArray, DurationMillisecondArray, FixedSizeBinaryArray, IntervalDayTimeArray, IntervalYearMonthArray, LargeStringArray, RecordBatch, StringViewArray,
+    ArrayRef, Date64Array, DictionaryArray, DurationMillisecondArray, FixedSizeBinaryArray,
+    IntervalDayTimeArray, IntervalYearMonthArray, LargeStringArray, RecordBatch, StringViewArray,
     Time64NanosecondArray, TimestampSecondArray,
 };
 use arrow_ipc::reader::StreamReader;
@@ -103,7 +104,10 @@ fn lists_of_fixed_size_and_of_dictionaries_import() {
 #[test]
 fn a_text_that_is_not_utf8_is_refused() {
     let texts = [Some("a long text with an é")];
-    for array in [Arc::new(LargeStringArray::from_iter(texts)) as ArrayRef, Arc::new(StringViewArray::from_iter(texts))] {
+    for array in [
+        Arc::new(LargeStringArray::from_iter(texts)) as ArrayRef,
+        Arc::new(StringViewArray::from_iter(texts)),
+    ] {
         let mut stream = stream_of(array);
         let accent = stream.windows(2).position(|pair| pair == "é".as_bytes()).unwrap();
         stream[accent + 1] = b'!';

@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunlin_expr::io::{BoxFuture, DatabaseOperation, Host, Operation, Reply};
 use dunlin_vector::{Block, Buffer, Error, ErrorKind, Pool, Result, bail, error};
@@ -203,6 +203,10 @@ impl Extent {
 
 impl Drop for Extent {
     fn drop(&mut self) {
-        self.disk.space.lock().unwrap().free(self.place.offset..self.place.offset + self.place.len);
+        self.disk
+            .space
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .free(self.place.offset..self.place.offset + self.place.len);
     }
 }
