@@ -131,25 +131,33 @@ pub const FUNCTIONS: &[Scalar] = &[
     },
 ];
 
+/// Nothing joins across a cut that comes before ASCII. So only each run of other characters, with the one before it,
+/// needs `form`, which is slow in wasm. Most runs are short and come again.
 fn normalize(call: &Call, form: fn(&str) -> String) -> dunlin_vector::Array {
+    const REMEMBERED_BYTES: usize = 24;
+    const REMEMBERED_RUNS: usize = 1 << 14;
+    /// JavaScript's strings are limited in length.
+    const LONGEST_RUN: usize = 1 << 27;
+    let mut known = hashbrown::HashMap::<String, String>::new();
     call.write(|mut text: &str, out| {
         if is_ascii(text.as_bytes()) {
             return out.extend_from_slice(text.as_bytes());
         }
-        while !text.is_empty() {
-            let piece;
-            (piece, text) = text.split_at(piece_length(text));
-            out.extend_from_slice(form(piece).as_bytes());
+        while let Some(first) = text.bytes().position(|byte| !byte.is_ascii()) {
+            let end = text.bytes().skip(first).take(LONGEST_RUN).take_while(|byte| !byte.is_ascii()).count();
+            let (start, end) = (first.saturating_sub(1), text.floor_char_boundary(first + end));
+            out.extend_from_slice(&text.as_bytes()[..start]);
+            if known.len() == REMEMBERED_RUNS {
+                known.clear();
+            }
+            match &text[start..end] {
+                run if run.len() > REMEMBERED_BYTES => out.extend_from_slice(form(run).as_bytes()),
+                run => out.extend_from_slice(known.entry_ref(run).or_insert_with(|| form(run)).as_bytes()),
+            }
+            text = &text[end..];
         }
+        out.extend_from_slice(text.as_bytes());
     })
-}
-
-/// JavaScript's strings are limited in length. Nothing joins across a cut that comes before ASCII.
-fn piece_length(text: &str) -> usize {
-    const USUAL_BYTES: usize = 1 << 20;
-    const MOST_BYTES: usize = 1 << 27;
-    let end = text.floor_char_boundary(MOST_BYTES);
-    (USUAL_BYTES..end).find(|&at| text.as_bytes()[at].is_ascii()).unwrap_or(end)
 }
 
 fn grapheme_count(text: &str) -> i64 {
