@@ -74,11 +74,12 @@ declare module 'dunlin:engine' {
   /** The address of a word that is not zero while the coordinator has something to do. */
   export function signalAddress(): number;
 
-  export default function init(options: {
-    module_or_path: WebAssembly.Module;
+  /** Its asynchronous twin looks at `Request`, for which Node loads all of `fetch`. */
+  export function initSync(options: {
+    module: WebAssembly.Module;
     memory?: WebAssembly.Memory;
     thread_stack_size?: number;
-  }): Promise<{ memory: WebAssembly.Memory }>;
+  }): { memory: WebAssembly.Memory };
 
   /** From wasm-bindgen-rayon, only in the build with threads. */
   export function initThreadPool(workers: number): Promise<void>;

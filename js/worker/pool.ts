@@ -37,8 +37,8 @@ export function startPool(workers: number, invite: typeof recruit): Promise<void
 }
 
 /** Makes this worker a pool thread. It never comes back to its event loop. */
-export async function joinPool(host: Host, { module, memory, receiver }: PoolInvitation): Promise<void> {
-  await bindings.default({ module_or_path: module, memory, thread_stack_size: STACK_BYTES });
+export function joinPool(host: Host, { module, memory, receiver }: PoolInvitation): void {
+  bindings.initSync({ module, memory, thread_stack_size: STACK_BYTES });
   host.post({ kind: 'joined' });
   bindings.wbg_rayon_start_worker(receiver);
 }

@@ -1,6 +1,6 @@
 // A worker becomes the coordinator or a pool thread, by the first message it gets.
 
-import init from 'dunlin:engine';
+import { initSync } from 'dunlin:engine';
 import { messageOf } from '../errors.ts';
 import type { Call, ToWorker } from '../protocol.ts';
 import { Coordinator } from './coordinator.ts';
@@ -17,9 +17,9 @@ export function serve(host: Host): void {
     host.post({ kind: 'crashed', error: { code: 'INTERNAL', message } });
   };
 
-  async function start({ id, module, settings }: Call & { kind: 'start' }) {
+  function start({ id, module, settings }: Call & { kind: 'start' }) {
     try {
-      const instance = await init({ module_or_path: module, memory });
+      const instance = initSync({ module, memory });
       coordinator = new Coordinator(host, instance.memory, settings, crash);
       host.post({ kind: 'done', id });
     } catch (thrown) {
@@ -34,8 +34,8 @@ export function serve(host: Host): void {
   host.listen((message: ToWorker) => {
     try {
       if (message.kind === 'share') memory = message.memory;
-      else if (message.kind === 'start') void start(message);
-      else if (message.kind === 'join') joinPool(host, message).catch(crash);
+      else if (message.kind === 'start') start(message);
+      else if (message.kind === 'join') joinPool(host, message);
       else coordinator?.receive(message);
     } catch (thrown) {
       crash(thrown);
