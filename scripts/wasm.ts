@@ -7,6 +7,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { compact } from './compact.ts';
 import { type Environment, output, root, run, runBeside } from './shell.ts';
 import { WASM_TARGET } from './toolchain.ts';
 
@@ -16,11 +17,26 @@ export type Variant = (typeof VARIANTS)[number];
 /** Room for the deepest expression that the parser admits. js/worker gives pool threads the same. */
 const STACK_BYTES = 4 << 20;
 
+const llvm = (...settings: string[]) => settings.map((setting) => `-Cllvm-args=-${setting}`);
+
 /**
- * Libraries' bitcode is not yet vectorized, and only level 3 vectorizes it at the link. Functions from
- * crates that are built for size stay marked so.
+ * The most that a function without `#[inline]` may cost and still be inlined, where LLVM's own limit is 250.
+ * The crates that write text row by row need enough for `Vec::extend_from_slice`.
  */
-const LINK_TIME_FLAGS = ['-Clto=fat', '-Copt-level=3'];
+const INLINE_THRESHOLDS = { vector: 130, expr: 130, formats: 130, exec: 60, storage: 60, binlog: 80 };
+
+/**
+ * Libraries' bitcode is not yet vectorized, and only level 3 vectorizes it at the link. Functions from crates that
+ * are built for size stay marked so, and those of the root crate, which this step compiles, are marked by force.
+ *
+ * Each crate has inlined what it needs, so the link is to add little.
+ */
+const LINK_TIME_FLAGS = [
+  '-Clto=fat',
+  '-Copt-level=3',
+  '-Zinline-mir=no',
+  ...llvm('force-attribute=optsize', 'inline-threshold=15', 'inlinehint-threshold=100'),
+];
 
 const SHARED_MEMORY_LINK_ARGS = [
   '--shared-memory',
@@ -52,7 +68,11 @@ export function cargoEnvironment(variant: Variant, toolchain: Environment): Envi
     // Node 20 does not know the newer exception instructions.
     '-Cllvm-args=-wasm-use-legacy-eh',
     '-Cembed-bitcode=yes',
-    // Panic messages name source files; these keep the builder's folders out of them.
+    // Spares every drop its own clean-up code. So no `Drop` may panic.
+    '-Zpanic-in-drop=abort',
+    // Only a panic's message reaches the user, and never its file and line.
+    '-Zlocation-detail=none',
+    // A few messages name source files; these keep the builder's folders out of them.
     `--remap-path-prefix=${cargoHome}=cargo`,
     ...registryFolders(cargoHome).map((folder) => `--remap-path-prefix=${folder}=crates`),
     `--remap-path-prefix=${join(sysroot, 'lib', 'rustlib', 'src')}=std`,
@@ -65,6 +85,7 @@ export function cargoEnvironment(variant: Variant, toolchain: Environment): Envi
     CARGO_UNSTABLE_BUILD_STD: 'std,panic_unwind',
     // Compares contents, not times, so switching branches or sharing the folder rebuilds only what differs.
     CARGO_UNSTABLE_CHECKSUM_FRESHNESS: 'true',
+    CARGO_UNSTABLE_PROFILE_RUSTFLAGS: 'true',
     CC_wasm32_unknown_unknown: 'clang',
     AR_wasm32_unknown_unknown: 'llvm-ar',
     CFLAGS_wasm32_unknown_unknown: features.map((feature) => `-m${feature}`).join(' '),
@@ -88,7 +109,14 @@ export async function buildWasm(variant: Variant, toolchain: Environment, quick:
   const lastStep = [...linkArgs.map((arg) => `-Clink-arg=${arg}`), ...(quick ? [] : LINK_TIME_FLAGS)];
   await runBeside(
     'cargo',
-    [...cargoArgs, `--target=${WASM_TARGET}`, ...(quick ? incrementalConfig() : []), '--', ...lastStep],
+    [
+      ...cargoArgs,
+      `--target=${WASM_TARGET}`,
+      ...inliningConfig(),
+      ...(quick ? incrementalConfig() : []),
+      '--',
+      ...lastStep,
+    ],
     cargoEnvironment(variant, toolchain),
   );
 
@@ -107,9 +135,17 @@ export async function buildWasm(variant: Variant, toolchain: Environment, quick:
     .digest('hex');
   if (!existsSync(stampFile) || readFileSync(stampFile, 'utf8') !== stamp) {
     run('wasm-bindgen', [...args, `--out-dir=${folder}`, linkedModule(variant)], toolchain);
+    if (!quick) await compact(join(folder, 'engine_bg.wasm'));
     writeFileSync(stampFile, stamp);
   }
   return folder;
+}
+
+function inliningConfig(): string[] {
+  return Object.entries(INLINE_THRESHOLDS).map(([name, threshold]) => {
+    const flags = JSON.stringify(llvm(`inline-threshold=${threshold}`));
+    return `--config=profile.release.package.dunlin-${name}.rustflags=${flags}`;
+  });
 }
 
 /** Makes our own crates incremental, in many small units, and leaves the libraries as they are. */

@@ -11,7 +11,7 @@ import { wasmToolchain } from '../scripts/toolchain.ts';
 import { linkedModule, VARIANTS } from '../scripts/wasm.ts';
 
 /** Just above today's size, to catch growth. The goal is 2.8 MB, a third of DuckDB-Wasm. */
-const MOST_GZIPPED_BYTES = 4_500_000;
+const MOST_GZIPPED_BYTES = 3_250_000;
 
 /** Decimals are stored as integers of the same widths, and share their kernels. */
 const LANES = ['i8x16', 'i16x8', 'i32x4', 'i64x2', 'f64x2'];
@@ -31,7 +31,7 @@ const REQUIRED: Record<string, string[]> = {
   'compare::less': onEveryLane('[lg][te](_s)?'),
 };
 
-/** The code of each kernel, after its name. The linker's module is the shipped one with its names. */
+/** The code of each kernel, after its name. The linker's module has the shipped one's functions, with names. */
 function disassemble(module: string): string[] {
   const toolchain = wasmToolchain();
   const objdump = (...options: string[]) =>
