@@ -1,4 +1,4 @@
-//! What each fuzz target does with its input. `tests/fuzz_findings.rs` runs the same code on past findings.
+//! What each fuzz target does with its input. `tests/fuzz_targets.rs` runs the same code for a moment.
 
 mod sandbox;
 

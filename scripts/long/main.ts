@@ -32,7 +32,7 @@ const STEPS: Record<string, Step> = {
   abort: limits(HOSTS, 'an abort'),
   endurance: limits([...HOSTS, 'process'], '^endurance: (?!an abort)'),
   size: limits(HOSTS, '^size'),
-  damage: limits(['damage']),
+  damage: limits(['damage', 'extremes']),
   'large-files': largeFiles,
   fuzz,
 };
