@@ -46,7 +46,10 @@ impl Header {
             metadata: Place { offset: word(3), len: word(4), checksum: word(5) },
             log: Place { offset: word(6), len: word(7), checksum: 0 },
         };
-        (word(WORDS - 1) == checksum(0, &[&bytes[..HEADER_BYTES - 8]])).then_some((word(1), header))
+        // Generation 0 would open as an empty database, and the last one would be followed by 0.
+        let is_possible = header == Self::default() || (1..=i64::MAX as u64).contains(&header.generation);
+        let is_whole = word(WORDS - 1) == checksum(0, &[&bytes[..HEADER_BYTES - 8]]);
+        (is_whole && (is_possible || word(1) > FORMAT_VERSION)).then_some((word(1), header))
     }
 
     pub async fn write(&self, disk: &Disk, copy: usize) -> Result<()> {

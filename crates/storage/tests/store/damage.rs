@@ -54,6 +54,20 @@ fn damage_before_the_end_of_the_log_is_not_taken_for_a_torn_write() {
 }
 
 #[test]
+fn an_impossible_generation_is_refused_whatever_its_checksum() {
+    for generation in [0, u64::MAX] {
+        let mut file = filled().close();
+        for start in [0, 4096] {
+            let header = &mut file[start..start + 128];
+            header[16..24].copy_from_slice(&generation.to_le_bytes());
+            let checksum = twox_hash::XxHash64::oneshot(0, &header[..120]);
+            header[120..].copy_from_slice(&checksum.to_le_bytes());
+        }
+        assert!(refusal(file).message().contains("damaged"));
+    }
+}
+
+#[test]
 fn a_truncated_file_is_refused() {
     let file = filled().close();
     for len in [100, 4000, 9000, file.len() - 1] {
