@@ -1,12 +1,13 @@
 // The workbench as an engine. Its clock runs from the key that starts a query to the frame that shows the whole answer.
 
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { basename, join } from 'node:path';
 import type { Browser } from 'playwright-core';
 import { root } from '../../scripts/shell.ts';
 import { asText, literal } from '../../tests/support/answer.ts';
 import { DuckDbSession } from '../../tests/support/duckdb.ts';
 import { Driver } from '../../tests/www/driver.ts';
-import { buildSite, serve } from '../../www/site.ts';
 import type { Engine } from '../engines.ts';
 
 const TIMED_RUN = `window.timedRun = new Promise((done) => addEventListener('keydown', ({ timeStamp }) => {
@@ -21,8 +22,11 @@ function refuse(): never {
 }
 
 export async function openWorkbench(browser: Browser): Promise<Engine> {
-  const server = await serve(buildSite());
-  const user = await Driver.open(await browser.newContext(), server.url);
+  const command = [join(root, 'pkg', 'cli.cjs'), 'ui', '--port=0'];
+  const server = spawn(process.execPath, command, { stdio: ['ignore', 'pipe', 'inherit'] });
+  process.on('exit', () => server.kill());
+  const [url] = /http\S+/.exec(String(await once(server.stdout, 'data'))) ?? [''];
+  const user = await Driver.open(await browser.newContext(), url);
   const { page } = user;
   const unopened: string[] = [];
   let elapsed = 0;
@@ -67,7 +71,7 @@ export async function openWorkbench(browser: Browser): Promise<Engine> {
     },
     async close() {
       await page.context().close();
-      server.close();
+      server.kill();
     },
   };
 }
