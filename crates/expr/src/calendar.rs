@@ -83,7 +83,7 @@ impl Civil {
 
 #[inline]
 fn is_leap(year: i32) -> bool {
-    year & if year % 25 == 0 { 15 } else { 3 } == 0
+    (year & 3 == 0) & ((year % 25 != 0) | (year & 15 == 0))
 }
 
 #[inline]
@@ -157,11 +157,13 @@ pub fn iso_weekday(days: i32) -> u32 {
 }
 
 /// January 1 is 1.
+#[inline]
 pub fn day_of_year(days: i32) -> u32 {
     Civil::from_days(days).day_of_year()
 }
 
 /// The ISO 8601 year and week: a week belongs to the year that holds its Thursday.
+#[inline]
 pub fn iso_year_and_week(days: i32) -> (i32, u32) {
     let thursday = Civil::from_days(days.saturating_add(4 - iso_weekday(days) as i32));
     (thursday.year, (thursday.day_of_year() - 1) / 7 + 1)

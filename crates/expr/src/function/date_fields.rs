@@ -290,15 +290,19 @@ fn day_and_time(value: i64, data_type: &DataType) -> Option<(i32, i64)> {
 fn of_instants(call: &Call, part: Part) -> Array {
     let (values, data_type) = (call.integers(0), &call.types[0]);
     let is_finite = values.range().is_some_and(|range| range.magnitude() < calendar::DATE_INFINITY as u64);
-    let civil =
-        |field: &dyn Fn(&[i32]) -> Vec<i32>| Array::valid(Integers::new(field(&values.values())).narrowed());
-    match (part, data_type) {
-        (Part::Year, DataType::Date) if is_finite => {
-            civil(&|days| days.iter().map(|&days| Civil::from_days(days).year).collect())
-        }
-        (Part::Month, DataType::Date) if is_finite => {
-            civil(&|days| days.iter().map(|&days| Civil::from_days(days).month as i32).collect())
-        }
+    #[inline(always)]
+    fn of_days(values: &Integers, field: impl Fn(i32) -> i32) -> Array {
+        let fields: Vec<i32> = values.values().iter().map(|&days| field(days)).collect();
+        Array::valid(Integers::new::<i32>(fields).narrowed())
+    }
+    match (part, is_finite && *data_type == DataType::Date) {
+        (Part::Year, true) => of_days(values, |days| Civil::from_days(days).year),
+        (Part::Quarter, true) => of_days(values, |days| Civil::from_days(days).month.div_ceil(3) as i32),
+        (Part::Month, true) => of_days(values, |days| Civil::from_days(days).month as i32),
+        (Part::Week, true) => of_days(values, |days| calendar::iso_year_and_week(days).1 as i32),
+        (Part::Day, true) => of_days(values, |days| Civil::from_days(days).day as i32),
+        (Part::DayOfWeek, true) => of_days(values, |days| calendar::weekday(days) as i32),
+        (Part::DayOfYear, true) => of_days(values, |days| calendar::day_of_year(days) as i32),
         _ => call
             .map(|value| day_and_time(value, data_type).map(|(days, time)| instant_field(days, time, part))),
     }
