@@ -8,8 +8,7 @@ use dunlin_binlog::{
     Catalog, Change, Clock, Decoded, Filter, Images, Operation, Position, Purpose, Reader, Run, Script,
     decode,
 };
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan, Source, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Source, Window};
 use dunlin_expr::text::write_row;
 use dunlin_planner::catalog::TableCall;
 use dunlin_storage::Queue;
@@ -136,7 +135,7 @@ impl Scan for ListingScan {
         None
     }
 
-    fn open(self: Arc<Self>, _: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, _: usize) -> Opening {
         let turn = self.turns.join();
         Box::pin(async move {
             turn.wait().await;

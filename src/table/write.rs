@@ -88,12 +88,12 @@ impl Effect {
             }
             match self {
                 Self::Delete => output.report(&batch)?,
-                Self::Upsert(upserter) => upserter.apply(batch, writer, output).await?,
+                Self::Upsert(upserter) => upserter.push(batch, writer, output).await?,
                 Self::Insert | Self::Update => output.append(batch, writer).await?,
             }
             checkpoint().await;
         }
-        Ok(())
+        if let Self::Upsert(upserter) = self { upserter.flush(writer, output).await } else { Ok(()) }
     }
 }
 

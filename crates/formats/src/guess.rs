@@ -9,7 +9,7 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Estimate, Morsel, Scan, Source};
+use dunlin_expr::source::{Estimate, Opening, Scan, Source};
 use dunlin_vector::{DataType, Error, Field, Result, error};
 
 use crate::csv::CsvSource;
@@ -193,7 +193,7 @@ impl<F: TextFile> Scan for SurveyScan<F> {
         Some(1)
     }
 
-    fn open(self: Arc<Self>, _: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, _: usize) -> Opening {
         Box::pin(async move {
             let source = &self.0;
             if source.revised.get().is_none() {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use dunlin_expr::table::TableDefinition;
-use dunlin_vector::{Array, Batch, DataType, Field, Physical, Pool, Result, Value, Vector, bail};
+use dunlin_vector::{Array, BATCH_ROWS, Batch, DataType, Field, Physical, Pool, Result, Value, Vector, bail};
 
 use crate::claims::Claims;
 use crate::dictionary::OpenPack;
@@ -229,6 +229,9 @@ impl Table {
                 probe.matches(&self.shape, group, pool).await?.into_iter().unzip();
             for (own, id) in own.into_iter().zip(group.data.ids.read(0..group.rows(), Some(&rows))) {
                 ids[own as usize] = Some(id);
+            }
+            if ids.len() > BATCH_ROWS {
+                futures_lite::future::yield_now().await;
             }
         }
         Ok(ids)

@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dunlin_expr::Expr;
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan, Statistics, Summary};
+use dunlin_expr::source::{Opening, Scan, Statistics, Summary};
 use dunlin_vector::Result;
 use hashbrown::HashMap;
 
@@ -108,7 +107,7 @@ impl Scan for IndexScan {
         }
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         if self.is_restricted.load(Relaxed) {
             return self.whole.clone().open(morsel);
         }

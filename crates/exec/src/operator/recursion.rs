@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex};
 
 use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan};
+use dunlin_expr::source::{Opening, Scan};
 use dunlin_vector::{Batch, Block, DataType, Pool, Result};
 
 use super::collect::Collect;
@@ -62,7 +62,7 @@ impl Scan for Rounds {
         None
     }
 
-    fn open(self: Arc<Self>, _: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, _: usize) -> Opening {
         Box::pin(async move {
             let Some(mut round) = self.round.lock().unwrap().take() else { return Ok(None) };
             if round.morsel > 0 && Some(round.morsel) == round.scan.morsel_count() {

@@ -7,8 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Window};
 use dunlin_vector::{Batch, Pool, Result, Vector};
 
 use super::collect::Collect;
@@ -141,7 +140,7 @@ impl Scan for Ranges {
         Some(self.ranges.len())
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         Box::pin(async move {
             let sort = Sort { rows: Collect::of(self.ranges[morsel].clone()), ..self.sort.clone() };
             let (scan, mut segments) = (sort.segments(&self.context).await?.scan, VecDeque::new());

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use dunlin_expr::io::BoxFuture;
 use dunlin_expr::prune::{Relevance, relevance};
-use dunlin_expr::source::{Morsel, Statistics};
+use dunlin_expr::source::{Opening, Statistics};
 use dunlin_vector::{Pool, Result};
 
 use super::{KeyFilter, ScanPlan};
@@ -64,7 +63,7 @@ pub(super) struct Claim {
     pub number: u64,
     /// For each of the plan's conditions, whether every row is known to pass.
     pub holds: Vec<bool>,
-    pub morsel: BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>,
+    pub morsel: Opening,
 }
 
 impl Morsels {

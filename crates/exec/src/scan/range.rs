@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Estimate, Morsel, Scan, Source, Window};
+use dunlin_expr::source::{Estimate, Morsel, Opening, Scan, Source, Window};
 use dunlin_vector::{Array, DataType, Field, Integers, Range, Result, Vector, bail};
 
 /// A short series is still cut into about this many morsels, as each of its rows may lead to much work.
@@ -95,7 +94,7 @@ impl Scan for Series {
         Some(self.len.div_ceil(self.morsel_rows()) as usize)
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         let rest = self.part(morsel as u64 * self.morsel_rows(), self.morsel_rows());
         Box::pin(std::future::ready(Ok(Some(Box::new(SeriesMorsel { window: rest, rest }) as _))))
     }

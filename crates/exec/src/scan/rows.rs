@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan, Source, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Source, Window};
 use dunlin_vector::{Batch, Buffer, Field, Result, Vector, gather};
 
 use crate::pipeline::Started;
@@ -72,7 +72,7 @@ impl Scan for LazyScan {
         Some(self.count)
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         // Nothing is made ahead of time: the work belongs to the worker that claims the morsel.
         Box::pin(async move {
             Ok(Some(Box::new(RowsMorsel { parts: (self.open)(morsel).await?.into(), window: 0..0 }) as _))

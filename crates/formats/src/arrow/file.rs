@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType as Arrow, Field as ArrowField, Fields};
-use dunlin_expr::io::{BoxFuture, File};
-use dunlin_expr::source::{Morsel, Scan, Source, Window};
+use dunlin_expr::io::File;
+use dunlin_expr::source::{Morsel, Opening, Scan, Source, Window};
 use dunlin_vector::{Array, Batch, Buffer, Field, Pool, Reservation, Result, Vector, bail};
 use futures_util::FutureExt;
 
@@ -229,7 +229,7 @@ impl Scan for ArrowScan {
         Some(self.file.bytes_read())
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         let Some(batches) = self.source.morsels.get(morsel).cloned() else {
             return Box::pin(async { Ok(None) });
         };

@@ -6,8 +6,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use dunlin_expr::io::{BoxFuture, File};
-use dunlin_expr::source::{Morsel, Scan, Window};
+use dunlin_expr::io::File;
+use dunlin_expr::source::{Morsel, Opening, Scan, Window};
 use dunlin_vector::{Array, Error, Result, Span, Vector};
 
 use super::convert::{Fields, Misfit};
@@ -109,8 +109,6 @@ impl CsvScan {
         })
     }
 }
-
-type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 impl Scan for CsvScan {
     fn morsel_count(&self) -> Option<usize> {

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use dunlin_expr::io::{BoxFuture, File};
+use dunlin_expr::io::File;
 use dunlin_expr::json::{Kind, Reader, kind_of};
-use dunlin_expr::source::{Morsel, Scan, Source, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Source, Window};
 use dunlin_vector::{Array, Error, Result, Span, Vector, error};
 
 use super::convert::{Converter, repeated_key};
@@ -34,8 +34,6 @@ pub struct JsonScan {
     rows: AtomicU64,
     relay: Relay,
 }
-
-type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 impl JsonScan {
     pub fn new(source: Arc<JsonSource>, columns: &[usize]) -> Self {

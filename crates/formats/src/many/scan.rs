@@ -3,16 +3,13 @@
 use std::sync::{Arc, Mutex};
 
 use dunlin_expr::Expr;
-use dunlin_expr::io::BoxFuture;
-use dunlin_expr::source::{Morsel, Scan, Statistics, Summary, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Statistics, Summary, Window};
 use dunlin_vector::{Array, DataType, Result, Value, Vector, bail};
 use futures_channel::oneshot;
 
 use super::ManyFiles;
 use super::adapt::adapt;
 use super::schema::seen_type;
-
-type Opening = BoxFuture<'static, Result<Option<Box<dyn Morsel>>>>;
 
 /// Where a column's rows come from in one file.
 enum Supply {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use dunlin_expr::Expr;
 use dunlin_expr::io::{BoxFuture, File};
-use dunlin_expr::source::{Morsel, Scan, Statistics, Window};
+use dunlin_expr::source::{Morsel, Opening, Scan, Statistics, Window};
 use dunlin_vector::{Error, Result, Vector};
 use futures_util::future::{FutureExt, Shared};
 
@@ -75,7 +75,7 @@ impl Scan for ParquetScan {
         Some(self.file.bytes_read())
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         let index = self.group_of(morsel);
         let Some(metadata) = self.source.footer.groups().get(index) else {
             return Box::pin(async { Ok(None) });

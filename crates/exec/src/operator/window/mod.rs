@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use dunlin_expr::io::BoxFuture;
 use dunlin_expr::pace::STRETCH_ROWS;
-use dunlin_expr::source::{self, Morsel, Scan};
+use dunlin_expr::source::{self, Morsel, Opening, Scan};
 use dunlin_expr::window::{Frame, WindowCall};
 use dunlin_vector::{Array, Batch, Data, Reservation, Result, Vector, View};
 
@@ -163,7 +163,7 @@ impl Scan for Runs {
         self.sorted.morsel_count()
     }
 
-    fn open(self: Arc<Self>, morsel: usize) -> BoxFuture<'static, Result<Option<Box<dyn Morsel>>>> {
+    fn open(self: Arc<Self>, morsel: usize) -> Opening {
         let sorted = self.sorted.clone().open(morsel);
         Box::pin(async move {
             let Some(sorted) = sorted.await? else { return Ok(None) };
