@@ -11,7 +11,7 @@ import { wasmToolchain } from '../scripts/toolchain.ts';
 import { linkedModule, VARIANTS } from '../scripts/wasm.ts';
 
 /** Just above today's size, to catch growth. The goal is 2.8 MB, a third of DuckDB-Wasm. */
-const MOST_GZIPPED_BYTES = 3_250_000;
+const MOST_GZIPPED_BYTES = 3_200_000;
 
 /** Decimals are stored as integers of the same widths, and share their kernels. */
 const LANES = ['i8x16', 'i16x8', 'i32x4', 'i64x2', 'f64x2'];
