@@ -8,7 +8,7 @@ unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, len: usize) -> i3
     let mut at = 0;
     // SAFETY: every read is of a word that ends within `len`, or of a byte before it.
     unsafe {
-        while len >= WORD {
+        while len - at >= WORD {
             let word = |bytes: *const u8| bytes.add(at).cast::<u64>().read_unaligned();
             let difference = word(left) ^ word(right);
             if difference != 0 {
